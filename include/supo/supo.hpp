@@ -23,6 +23,10 @@ struct Target {
   std::string signature;  ///< A C prototype.
   std::string live_out;   ///< Registers and flags, such as "eax, zf".
   bool keep_accesses = false;
+  std::vector<std::string> assume;  ///< Preconditions, such as "n < 64".
+  std::string fp = "exact";
+  std::string cc;  ///< The compiler, if `file` is C source.
+  std::string cflags;
 };
 
 /// A language model that proposes programs; see docs/llm.md. With neither `url` nor `replay` there
@@ -55,9 +59,11 @@ struct SearchOptions {
   uint64_t seed = 1;
   const std::atomic<bool>* cancel = nullptr;  ///< Once true, the search keeps what it has and ends.
   ModelOptions llm;
+  std::vector<std::string> accept;  ///< Verdicts that pass besides "proved".
+  std::optional<unsigned> bound;    ///< On the rounds of each loop.
 };
 
-/// An improved function has been proved equivalent, and its files have been written.
+/// An improved function has the verdict `verdict`, and its files have been written.
 struct SearchResult {
   enum class Status : uint8_t { improved, unchanged, skipped };
 
@@ -72,6 +78,9 @@ struct SearchResult {
   std::vector<std::string> warnings;  ///< About the model's server or log.
   /// If it was improved piece by piece, these take the place of `record`.
   std::vector<std::filesystem::path> window_records;
+  std::string verdict;           ///< "proved", unless a weaker one was accepted.
+  std::string origin;            ///< Where the search that found it began.
+  std::filesystem::path header;  ///< With the prototype, if the target was C source.
 };
 
 /// What `supo search` does. Throws Error.
@@ -85,7 +94,7 @@ struct VerifyOptions {
 };
 
 struct VerifyResult {
-  enum class Verdict : uint8_t { proved, refuted, bounded, unknown };
+  enum class Verdict : uint8_t { proved, refuted, bounded, unknown, tested };
 
   Verdict verdict = Verdict::unknown;
   std::string reason;
@@ -124,6 +133,7 @@ struct ReplaceOptions {
   bool accept_bounded = false;
   bool force = false;
   bool dry_run = false;
+  bool accept_tested = false;
 };
 
 struct ReplaceResult {

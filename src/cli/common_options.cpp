@@ -6,11 +6,15 @@ namespace supo::cli {
 
 OptionGroup target_options() {
   return {"The function and its contract",
-          {{"target", "FILE", "An x86-64 object file, or assembly in either syntax"},
+          {{"target", "FILE", "An x86-64 ELF file, assembly in either syntax, or C source"},
            {"function", "NAME", "A symbol, or a C++ name with or without its parameters"},
            {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
            {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
-           {"keep-accesses", "", "Keep the order, count and width of memory accesses"}}};
+           {"keep-accesses", "", "Keep the order, count and width of memory accesses"},
+           {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
+           {"fp", "MODE", "How floating point must agree: exact (default), reassociate or ulp:N"},
+           {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
+           {"cflags", "FLAGS", "Its options (default: -O2)"}}};
 }
 
 Target read_target(const Arguments& arguments) {
@@ -18,7 +22,11 @@ Target read_target(const Arguments& arguments) {
           .function = arguments.text("function").value_or(""),
           .signature = arguments.text("signature").value_or(""),
           .live_out = arguments.text("live-out").value_or(""),
-          .keep_accesses = arguments.has("keep-accesses")};
+          .keep_accesses = arguments.has("keep-accesses"),
+          .assume = arguments.all("assume"),
+          .fp = arguments.text("fp").value_or("exact"),
+          .cc = arguments.text("cc").value_or(""),
+          .cflags = arguments.text("cflags").value_or("")};
 }
 
 Option cpu_option(std::string_view purpose) {

@@ -194,7 +194,7 @@ std::string verify_json(const driver::Verification& verification) {
   const proof::Result& proof = verification.proof;
   object json{{"function", verification.function.name},
               {"verdict", proof::name(proof.verdict)},
-              {"reason", driver::reason(proof.verdict)},
+              {"reason", reason(proof.verdict)},
               {"assumptions", strings(proof.assumptions)},
               {"counterexample", describe_counterexample(proof.verdict)},
               {"features", strings(verification.features.names())},

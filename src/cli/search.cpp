@@ -21,6 +21,8 @@ OptionGroup goal_options() {
   return {"The goal and the budget",
           {cpu_option("The processor to tune for"),
            {"objective", "NAME", "speed (default), latency, throughput or size"},
+           {"accept", "VERDICT", "Take a weaker result too: bounded or tested", true},
+           {"bound", "N", "The most rounds of each loop (default: the prover chooses)"},
            {"out", "DIR", "Where the results go (default supo-out)"},
            {"time", "TIME", "For each function, such as 500ms, 10s (default) or 5m"},
            {"iterations", "N",
@@ -139,6 +141,8 @@ driver::SearchJob read_job(const Arguments& arguments) {
   options.threads = arguments.count<unsigned>("threads", 1, kMostThreads);
   options.seed = arguments.count<uint64_t>("seed", 0).value_or(options.seed);
   options.llm = read_model(arguments);
+  options.accept = arguments.list("accept");
+  options.bound = arguments.count<unsigned>("bound");
   driver::SearchJob job{options.target, options.out, driver::search_settings(options)};
   job.llm = options.llm;
   read_tuning(arguments, job.settings);

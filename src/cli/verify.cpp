@@ -28,9 +28,9 @@ std::string needs_text(x86::Features needed, const x86::Cpu& cpu) {
 
 std::string verification_text(const driver::Verification& verification, const x86::Cpu& cpu) {
   const proof::Verdict& verdict = verification.proof.verdict;
-  std::string text = fmt::format(
-      "{}: {}: {}\n\n", styled(Style::heading, verification.function.demangled),
-      styled(style_of(status_of(verdict)), name(verdict)), printable(driver::reason(verdict)));
+  std::string text =
+      fmt::format("{}: {}: {}\n\n", styled(Style::heading, verification.function.demangled),
+                  styled(style_of(status_of(verdict)), name(verdict)), printable(reason(verdict)));
   if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) {
     text += counterexample_fields(refuted->counterexample) + "\n";
   }

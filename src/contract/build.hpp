@@ -17,6 +17,8 @@ struct Options {
   std::optional<std::string> signature;  ///< A C prototype.
   std::optional<std::string> live_out;   ///< Registers and flags, such as "eax, zf".
   bool keep_accesses = false;
+  std::vector<std::string> preconditions;  ///< Such as "n < 64".
+  Numerics numerics;
 };
 
 /// The contract of a function, from the options, its debug information and its callers. Throws

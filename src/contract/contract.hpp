@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "contract/formula.hpp"
+#include "contract/numerics.hpp"
 #include "x86/registers.hpp"
 
 namespace supo::contract {
@@ -31,6 +33,7 @@ struct Parameter {
   bool is_restrict = false;
   bool points_to_const = false;
   uint64_t declared_bytes = 0;  ///< The array of `[static N]`, which is free to use.
+  Formula declared_size;        ///< In bytes, instead, if N depends on other arguments.
 
   bool operator==(const Parameter&) const = default;
 };
@@ -68,6 +71,9 @@ struct Contract {
   uint32_t window_bytes = 0;  ///< The room that a rewrite has in place.
   /// What else must not be written, even for a moment, because the unwind rules rely on it.
   x86::RegisterSet pinned;
+
+  std::vector<Formula> preconditions;  ///< Only inputs that satisfy them all count.
+  Numerics numerics;
 
   [[nodiscard]] bool is_window() const { return !exits.empty(); }
   /// Null if there is none.

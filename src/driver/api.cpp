@@ -35,6 +35,7 @@ VerifyResult::Verdict to_public(const proof::Verdict& verdict) {
   using enum VerifyResult::Verdict;
   if (std::holds_alternative<proof::Proved>(verdict)) return proved;
   if (std::holds_alternative<proof::Refuted>(verdict)) return refuted;
+  if (std::holds_alternative<proof::Tested>(verdict)) return tested;
   return std::holds_alternative<proof::Bounded>(verdict) ? bounded : unknown;
 }
 
@@ -58,7 +59,7 @@ std::vector<SearchResult> search_file(const SearchOptions& options) {
 
 VerifyResult verify_file(const VerifyOptions& options) {
   const proof::Result proof = driver::run_verify(options).proof;
-  return {to_public(proof.verdict), driver::reason(proof.verdict), proof.assumptions};
+  return {to_public(proof.verdict), reason(proof.verdict), proof.assumptions};
 }
 
 std::vector<CheckResult> check_records(const CheckOptions& options) {

@@ -52,6 +52,8 @@ search::Options search_settings(const SearchOptions& options) {
   if (options.seconds) settings.time = Seconds(*options.seconds);
   settings.threads = options.threads.value_or(usable_cores());
   settings.seed = options.seed;
+  settings.accept = proof::parse_acceptance(options.accept);
+  settings.bound = options.bound;
   settings.advice_weight = options.llm.weight.value_or(settings.advice_weight);
   return settings;
 }

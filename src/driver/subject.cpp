@@ -63,7 +63,9 @@ contract::Contract build_contract(const binary::File& file, const binary::Functi
   return contract::build(file, function,
                          {.signature = unless_empty(target.signature),
                           .live_out = unless_empty(target.live_out),
-                          .keep_accesses = target.keep_accesses});
+                          .keep_accesses = target.keep_accesses,
+                          .preconditions = target.assume,
+                          .numerics = contract::parse_numerics(target.fp)});
 }
 
 Body load_body(const binary::File& file, const binary::Function& function) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace supo::driver {
 /// A function whose every instruction is modelled.
 struct Body {
   x86::MachineCode code;
-  x86::Program program;
+  x86::Program program;  ///< With the callees in place of the calls.
+  std::map<std::string, x86::MachineCode> callees;
 };
 
 /// The function that the target names, itself or by its signature; otherwise all in the file.

@@ -76,14 +76,4 @@ Verification run_verify(const VerifyOptions& options, const VerifyOutput& output
   return result;
 }
 
-std::string reason(const proof::Verdict& verdict) {
-  if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) return refuted->reason;
-  if (const auto* const unknown = std::get_if<proof::Unknown>(&verdict)) return unknown->reason;
-  if (const auto* const bounded = std::get_if<proof::Bounded>(&verdict)) {
-    return fmt::format("equivalent for the inputs on which no loop runs more than {} times",
-                       bounded->bound);
-  }
-  return "equivalent under the contract, for all inputs";
-}
-
 }  // namespace supo::driver

@@ -26,7 +26,4 @@ struct VerifyOutput {
 /// Something that is not modelled gives the verdict `unknown`. Throws Error.
 Verification run_verify(const VerifyOptions& options, const VerifyOutput& output = {});
 
-/// The verdict in a phrase.
-std::string reason(const proof::Verdict& verdict);
-
 }  // namespace supo::driver

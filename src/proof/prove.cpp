@@ -44,9 +44,33 @@ std::string describe_failure(const ProcessResult& child, const Limits& limits) {
 }  // namespace
 
 std::string_view name(const Verdict& verdict) {
-  constexpr std::array<std::string_view, std::variant_size_v<Verdict>> kNames{"proved", "refuted",
-                                                                              "bounded", "unknown"};
+  constexpr std::array<std::string_view, std::variant_size_v<Verdict>> kNames{
+      "proved", "refuted", "bounded", "unknown", "tested"};
   return kNames[verdict.index()];
+}
+
+std::string reason(const Verdict& verdict) {
+  if (const auto* const refuted = std::get_if<Refuted>(&verdict)) return refuted->reason;
+  if (const auto* const unknown = std::get_if<Unknown>(&verdict)) return unknown->reason;
+  if (const auto* const bounded = std::get_if<Bounded>(&verdict)) {
+    return fmt::format("equivalent for the inputs on which no loop runs more than {} times",
+                       bounded->bound);
+  }
+  if (std::holds_alternative<Tested>(verdict)) {
+    return "within the tolerance on every input that was tried; that is no proof";
+  }
+  return "equivalent under the contract, for all inputs";
+}
+
+Acceptance parse_acceptance(const std::vector<std::string>& verdicts) {
+  Acceptance acceptance;
+  for (const std::string& verdict : verdicts) {
+    if (verdict != "bounded" && verdict != "tested") {
+      fail("--accept takes bounded or tested, not '{}'", verdict);
+    }
+    (verdict == "bounded" ? acceptance.bounded : acceptance.tested) = true;
+  }
+  return acceptance;
 }
 
 Result prove(const x86::Program& target, const x86::Program& rewrite,

@@ -53,15 +53,37 @@ struct Bounded {
 struct Unknown {
   std::string reason;
 };
-using Verdict = std::variant<Proved, Refuted, Bounded, Unknown>;
+/// No input was found on which the results are further apart than the contract tolerates.
+struct Tested {};
 
-/// "proved", "refuted", "bounded" or "unknown".
+using Verdict = std::variant<Proved, Refuted, Bounded, Unknown, Tested>;
+
+/// "proved", "refuted", "bounded", "unknown" or "tested".
 std::string_view name(const Verdict& verdict);
+
+/// The verdict in a phrase.
+std::string reason(const Verdict& verdict);
+
+/// The weaker verdicts that the user lets through.
+struct Acceptance {
+  bool bounded = false;
+  bool tested = false;
+
+  [[nodiscard]] bool admits(const Verdict& verdict) const {
+    return std::holds_alternative<Proved>(verdict) ||
+           (bounded && std::holds_alternative<Bounded>(verdict)) ||
+           (tested && std::holds_alternative<Tested>(verdict));
+  }
+};
+
+/// From the values of --accept. Throws Error.
+Acceptance parse_acceptance(const std::vector<std::string>& verdicts);
 
 struct Result {
   Verdict verdict = Unknown{};
   std::vector<std::string> assumptions;  ///< In words, all that the verdict rests on.
   double seconds = 0;
+  std::optional<contract::Deviation> deviation;  ///< If floating point need not be exact.
 };
 
 /// Decides whether `rewrite` may stand in for `target`. Both must be modelled. Each has its own

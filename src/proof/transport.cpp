@@ -67,7 +67,14 @@ class Archive {
   void visit(Counterexample& it) { (*this)(it.testcase, it.inputs, it.differences); }
   void visit(Refuted& refuted) { (*this)(refuted.reason, refuted.counterexample); }
   void visit(Unknown& unknown) { visit(unknown.reason); }
-  void visit(Result& result) { (*this)(result.verdict, result.assumptions); }
+  void visit(Result& result) { (*this)(result.verdict, result.assumptions, result.deviation); }
+  void visit(std::optional<contract::Deviation>& deviation) {
+    bool is_set = deviation.has_value();
+    visit(is_set);
+    if (!is_set) return;
+    contract::Deviation& it = is_reading_ ? deviation.emplace() : *deviation;
+    (*this)(it.ulps, it.absolute, it.relative, it.samples, it.input);
+  }
 
   std::string bytes_;
   bool is_reading_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +18,8 @@ inline constexpr std::string_view kExtension = ".proof.json";
 
 struct Code {
   x86::MachineCode machine_code;
-  std::vector<std::string> listing;  ///< For readers. Nothing is proved about it.
+  std::vector<std::string> listing;                 ///< For readers. Nothing is proved about it.
+  std::map<std::string, x86::MachineCode> callees;  ///< Those that it calls, however indirectly.
 
   bool operator==(const Code&) const = default;
 };
@@ -42,7 +44,8 @@ struct Record {
   std::vector<std::string> features;  ///< The extensions that the rewrite needs.
   std::string cpu;                    ///< The processor that it was tuned for.
   std::string supo_version;
-  std::optional<Place> window;  ///< Just if the contract is a window's.
+  std::optional<Place> window;                   ///< Just if the contract is a window's.
+  std::optional<contract::Deviation> deviation;  ///< If floating point need not be exact.
 
   bool operator==(const Record&) const = default;
 };

@@ -16,9 +16,15 @@ struct Site {
   x86::RegisterSet live;     ///< Those that are needed after it.
 };
 
-/// Stands for an adviser's program in all that descend from it, and is null in other rewrites. It
-/// is set once a chain has accepted the program, or has made a right one of it.
-using Lineage = std::shared_ptr<std::atomic<bool>>;
+/// A whole program that came from outside the chains.
+struct Ancestor {
+  std::string origin;  ///< A seed's; empty for an adviser's program.
+  /// Set once a chain has accepted the program, or has made a right one of it.
+  std::atomic<bool> is_credited = false;
+};
+
+/// Null in a rewrite that descends from the target, or from nothing.
+using Lineage = std::shared_ptr<Ancestor>;
 
 /// Where a chain stands.
 struct State {

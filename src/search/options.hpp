@@ -7,13 +7,21 @@
 #include <vector>
 
 #include "cost/model.hpp"
+#include "proof/prove.hpp"
 #include "sandbox/testcase.hpp"
 #include "support/process.hpp"
+#include "x86/program.hpp"
 
 namespace supo::search {
 
 enum class Phase : uint8_t { both, synthesis, optimization };
 enum class EngineChoice : uint8_t { automatic, native, emulated };
+
+/// A whole program with which a search begins. It is trusted no more than a random one.
+struct Seed {
+  std::string origin;    ///< Such as "clang -O3".
+  x86::Program program;  ///< Modelled, with symbols of its own.
+};
 
 struct Options {
   x86::Cpu cpu = x86::host_cpu();
@@ -46,6 +54,10 @@ struct Options {
   std::vector<std::string> deny;
   /// From a file or a real run. They come first, and generated ones make up the number.
   std::vector<sandbox::Testcase> given_testcases;
+
+  std::vector<Seed> seeds;
+  proof::Acceptance accept;
+  std::optional<unsigned> bound;  ///< On the rounds of each loop; chosen by the prover if unset.
 };
 
 std::vector<std::string> move_names();

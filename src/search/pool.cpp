@@ -21,7 +21,7 @@ std::optional<Pool::Advice> pop(std::deque<Pool::Advice>& queue) {
 }  // namespace
 
 void Pool::add(const Rewrite& lines, bool deserves_run) {
-  const Advice advice{lines, std::make_shared<std::atomic<bool>>(false)};
+  const Advice advice{lines, std::make_shared<Ancestor>()};
   const std::scoped_lock lock(mutex_);
   ++added_;
   push(moves_, advice);
@@ -46,7 +46,7 @@ std::optional<Pool::Advice> Pool::take_start() {
 }
 
 void Pool::credit(const Lineage& lineage) {
-  if (lineage && !lineage->exchange(true)) ++credited_;
+  if (lineage && lineage->origin.empty() && !lineage->is_credited.exchange(true)) ++credited_;
 }
 
 }  // namespace supo::search

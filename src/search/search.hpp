@@ -18,6 +18,7 @@ struct Rated {
   unsigned bytes = 0;
   cost::Cycles cycles;
   bool is_advised = false;  ///< It descends from an adviser's program.
+  std::string origin;       ///< Of the seed that it descends from, if it does.
 };
 
 struct Statistics {
@@ -42,6 +43,13 @@ struct Statistics {
   double seconds = 0;
 };
 
+/// What a search made of a seed.
+struct SeedReview {
+  std::string origin;
+  std::optional<Rated> rated;  ///< If it passes every testcase.
+  std::string fault;           ///< Otherwise, why it is of no use as it stands.
+};
+
 struct Result {
   Rated target;
   /// Proved, and by the estimate cheaper than the target. The best is first, and a few follow that
@@ -49,7 +57,8 @@ struct Result {
   std::vector<Rated> finalists;
   std::vector<sandbox::Testcase> testcases;  ///< As generated, without the counterexamples.
   Statistics statistics;
-  bool is_native = true;  ///< Whether the native engine ran the candidates.
+  std::vector<SeedReview> seeds;  ///< In the order of the options.
+  bool is_native = true;          ///< Whether the native engine ran the candidates.
 };
 
 class Adviser;
