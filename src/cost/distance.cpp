@@ -23,6 +23,18 @@ unsigned hamming(std::span<const uint8_t> wanted, const void* got) {
   return distance;
 }
 
+unsigned beyond(std::span<const uint8_t> wanted, std::span<const Tolerance> floats,
+                const void* got) {
+  const auto* bytes = static_cast<const uint8_t*>(got);
+  unsigned distance = 0;
+  size_t done = 0;
+  for (const Tolerance& one : floats) {
+    distance += hamming(wanted.subspan(done, one.offset - done), bytes + done) + one.excess(bytes);
+    done = one.offset + one.wanted.bytes;
+  }
+  return distance + hamming(wanted.subspan(done), bytes + done);
+}
+
 /// Over whole registers, and flags.
 unsigned hamming(RegisterSet set, const Registers& wanted, const Registers& got) {
   unsigned distance = 0;
@@ -119,8 +131,8 @@ unsigned Distance::at_return(const Example& example, const Registers& got) const
     distance += std::max(best, 1U);
   }
   for (const x86::Register output : other_outputs_) {
-    const std::span<const uint8_t> value = wanted.bytes(output);
-    distance += elsewhere(value, got, hamming(value, got.bytes(output).data()));
+    distance +=
+        of_value(wanted.bytes(output), example.floats_in(output), got.bytes(output).data(), got);
   }
   return distance;
 }
@@ -129,22 +141,33 @@ unsigned Distance::in_memory(const Example& example, const Registers& got) const
   const std::span<const uint8_t> memory = example.input.memory.bytes();
   unsigned distance = 0;
   for (const Example::Stored& stored : example.stored) {
-    distance += elsewhere(stored.bytes, got, hamming(stored.bytes, &memory[stored.offset]));
+    distance += of_value(stored.bytes, stored.floats, &memory[stored.offset], got);
   }
   return distance;
 }
 
-unsigned Distance::elsewhere(std::span<const uint8_t> wanted, const Registers& got,
-                             unsigned best) const {
+unsigned Distance::of_value(std::span<const uint8_t> wanted, std::span<const Tolerance> floats,
+                            const uint8_t* place, const Registers& got) const {
+  if (floats.empty()) [[likely]] {
+    return nearest(wanted.size(), place, got, [&](const void* at) { return hamming(wanted, at); });
+  }
+  return nearest(wanted.size(), place, got,
+                 [&](const void* at) { return beyond(wanted, floats, at); });
+}
+
+template <typename Measure>
+unsigned Distance::nearest(size_t size, const uint8_t* place, const Registers& got,
+                           Measure measure) const {
+  unsigned best = measure(place);
   if (best == 0) return 0;
   const auto consider = [&](const void* value) {
-    best = std::min(best, hamming(wanted, value) + penalties_.misplacement);
+    best = std::min(best, measure(value) + penalties_.misplacement);
   };
-  if (wanted.size() <= sizeof(uint64_t)) {
+  if (size <= sizeof(uint64_t)) {
     for_each_bit(written_gprs_, [&](unsigned index) { consider(&got.gprs[index]); });
     for_each_bit(written_masks_, [&](unsigned index) { consider(&got.masks[index]); });
   }
-  if (wanted.size() <= sizeof(sandbox::VectorBytes)) {
+  if (size <= sizeof(sandbox::VectorBytes)) {
     for_each_bit(written_vectors_, [&](unsigned index) { consider(&got.vectors[index]); });
   }
   return std::max(best, 1U);

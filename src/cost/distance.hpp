@@ -17,6 +17,7 @@ using Profile = std::array<uint16_t, sizeof(sandbox::VectorBytes)>;
 
 /// How far a run is from right: the bits of its outputs that differ from the target's. As in STOKE,
 /// a value counts wherever it is nearest to right, at a small penalty if that is the wrong place.
+/// A float that need not be exact counts the bits in its distance beyond the tolerance instead.
 class Distance {
  public:
   Distance(const contract::Contract& contract, Penalties penalties);
@@ -43,8 +44,13 @@ class Distance {
  private:
   [[nodiscard]] unsigned at_return(const Example& example, const sandbox::Registers& got) const;
   [[nodiscard]] unsigned in_memory(const Example& example, const sandbox::Registers& got) const;
-  [[nodiscard]] unsigned elsewhere(std::span<const uint8_t> wanted, const sandbox::Registers& got,
-                                   unsigned best) const;
+  /// Of a value that should be at `place`.
+  [[nodiscard]] unsigned of_value(std::span<const uint8_t> wanted,
+                                  std::span<const Tolerance> floats, const uint8_t* place,
+                                  const sandbox::Registers& got) const;
+  template <typename Measure>
+  [[nodiscard]] unsigned nearest(size_t size, const uint8_t* place, const sandbox::Registers& got,
+                                 Measure measure) const;
 
   Penalties penalties_;
   std::vector<x86::Register> gpr_outputs_;

@@ -95,6 +95,26 @@ void map_cells(Example& example, const Cells& cells, const Execution& execution)
   }
 }
 
+void add_tolerances(Example& example, const x86::Program& target,
+                    const contract::Contract& contract, const Testcase& testcase,
+                    const Execution& execution) {
+  const std::vector<sandbox::Lane> lanes = float_results(target, contract, testcase, execution);
+  if (lanes.empty()) return;
+  std::vector<Tolerance> all = tolerances(target, contract.numerics, testcase, execution, lanes);
+  for (size_t i = 0; i < lanes.size(); ++i) {
+    if (const std::optional<x86::Register> reg = lanes[i].reg) {
+      all[i].offset = lanes[i].position;
+      example.floats.resize(std::max<size_t>(example.floats.size(), reg->index + 1));
+      example.floats[reg->index].push_back(all[i]);
+      continue;
+    }
+    for (Example::Stored& stored : example.stored) {
+      all[i].offset = lanes[i].position - stored.address;
+      if (all[i].offset < stored.bytes.size()) stored.floats.push_back(all[i]);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Example> make_example(const x86::Program& target, const contract::Contract& contract,
@@ -116,6 +136,7 @@ std::optional<Example> make_example(const x86::Program& target, const contract::
   if (!contract.is_window())
     map_stack(example.input.memory, testcase.registers.gprs[x86::rsp], depth);
   map_cells(example, cells, execution);
+  add_tolerances(example, target, contract, testcase, execution);
   return example;
 }
 

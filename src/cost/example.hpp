@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "contract/contract.hpp"
+#include "cost/tolerance.hpp"
 #include "sandbox/engine.hpp"
 
 namespace supo::cost {
@@ -15,6 +17,7 @@ struct Example {
     uint64_t address = 0;
     size_t offset = 0;  ///< In the input's memory.
     Bytes bytes;
+    std::vector<Tolerance> floats;  ///< Those among the bytes that need not be exact.
   };
 
   /// Its memory allows what a rewrite may access, and no more.
@@ -22,6 +25,13 @@ struct Example {
   sandbox::Outcome expected;
   std::vector<Stored> stored;
   x86::RegisterSet passed = x86::abi::kArguments;  ///< What must be right, if it ends with a jump.
+  /// By the index of a vector register that is an output, the floats in it that need not be exact.
+  std::vector<std::vector<Tolerance>> floats;
+
+  [[nodiscard]] std::span<const Tolerance> floats_in(x86::Register reg) const {
+    if (reg.index >= floats.size() || reg.file != x86::RegisterFile::vector) return {};
+    return floats[reg.index];
+  }
 };
 
 /// Empty if the target does not end deliberately.

@@ -42,6 +42,19 @@ Pool fill_pool(Drafter& drafter, Random& random, size_t count) {
   return pool;
 }
 
+std::vector<Lane> data_of(const Draft& draft) {
+  using Kind = contract::Element::Kind;
+  std::vector<Lane> lanes;
+  for (const generate::Field& field : draft.fields) {
+    if (field.role != generate::Role::data || field.element.kind == Kind::boolean) continue;
+    for (uint64_t offset = 0; offset < field.bytes; offset += field.element.bytes) {
+      lanes.push_back({field.reg, offset + (field.reg ? 0 : field.address), field.element.bytes,
+                       field.element.kind == Kind::floating});
+    }
+  }
+  return lanes;
+}
+
 }  // namespace
 
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
@@ -53,7 +66,10 @@ Generated generate_testcases(const x86::Program& target, const contract::Contrac
   const std::vector<const Draft*> chosen = pool.select(count);
 
   Generated generated;
-  for (const Draft* draft : chosen) generated.testcases.push_back(draft->testcase);
+  for (const Draft* draft : chosen) {
+    generated.testcases.push_back(draft->testcase);
+    generated.data.push_back(data_of(*draft));
+  }
   for (uint32_t i = 0; i < target.code.size(); ++i) {
     if (std::ranges::none_of(chosen, [&](const Draft* draft) { return draft->visits[i] != 0; })) {
       generated.unreached.push_back(i);

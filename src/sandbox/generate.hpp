@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "contract/contract.hpp"
+#include "sandbox/lanes.hpp"
 #include "sandbox/testcase.hpp"
 
 namespace supo::sandbox {
@@ -11,6 +12,8 @@ struct Generated {
   /// On each, the target ends deliberately. Fewer than asked for, or none, if such inputs are rare.
   std::vector<Testcase> testcases;
   std::vector<uint32_t> unreached;  ///< The instructions that none of them runs.
+  /// For each testcase, the inputs that are neither addresses, counts nor booleans.
+  std::vector<std::vector<Lane>> data;
 };
 
 /// Corner values and random ones, chosen so that every branch is taken and the outputs vary.

@@ -14,8 +14,8 @@ constexpr size_t kReserve = 256;
 
 std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
   const Options& options = problem.options;
-  auto [testcases, unreached] = sandbox::generate_testcases(problem.target, problem.contract,
-                                                            options.testcases, options.seed);
+  auto [testcases, unreached, data] = sandbox::generate_testcases(problem.target, problem.contract,
+                                                                  options.testcases, options.seed);
   std::erase_if(unreached, [&](uint32_t index) { return index >= problem.original.code.size(); });
   if (!unreached.empty()) {
     const std::vector<sandbox::Testcase> solved =
@@ -102,7 +102,10 @@ bool Problem::survives_relocation(const Rewrite& rewrite) const {
       std::span(testcases).first(std::min(testcases.size(), kEnoughRuns)),
       [&](const sandbox::Testcase& testcase) {
         const sandbox::Execution wanted = sandbox::execute(target, testcase, moved);
-        const sandbox::Execution got = sandbox::execute(program, testcase, moved);
+        sandbox::Execution got = sandbox::execute(program, testcase, moved);
+        for (const sandbox::Lane& lane : float_results(target, contract, testcase, wanted)) {
+          lane.set(got, lane.get(testcase, wanted));
+        }
         const auto agrees = [&](x86::Register output) {
           return std::ranges::equal(wanted.registers.bytes(output), got.registers.bytes(output));
         };

@@ -30,7 +30,10 @@ bool has_field_from(const Draft& draft, uint32_t source) {
 }  // namespace
 
 Drafter::Drafter(Subject& subject, Random& random)
-    : subject_(subject), random_(random), values_(subject.program, random) {
+    : subject_(subject),
+      random_(random),
+      values_(subject.program, random,
+              subject.contract.numerics.mode == contract::Numerics::Mode::reassociate) {
   find_roles();
 }
 
@@ -222,7 +225,7 @@ uint64_t Drafter::add_buffer(Draft& draft, const Field& field) {
 
   if (draft.kind == Draft::Kind::overlapping && !draft.buffers.empty() && !source.is_restrict) {
     const Draft::Buffer other = random_.pick(draft.buffers);
-    const uint64_t step = random_.one_in(4) ? 1 : stride;
+    const uint64_t step = random_.one_in(4) && !values_.is_real(source.element) ? 1 : stride;
     if (!subject_.sources[other.source].is_restrict) {
       address = other.address + (random_.one_in(3) ? 0 : step * (random_.below(13) - 4));
     }
@@ -281,7 +284,11 @@ void Drafter::change_lane(Draft& draft, Change change) {
     const size_t size = field.element.bytes;
     const auto lane = std::span(value).subspan(random_.below(field.bytes / size) * size, size);
     const bool is_boolean = field.element.kind == Element::Kind::boolean;
-    write_lane(lane, is_boolean ? read_lane(lane) ^ 1 : change(read_lane(lane), field));
+    if (values_.is_real(field.element)) {
+      values_.fill(lane, field.element, Style::uniform);
+    } else {
+      write_lane(lane, is_boolean ? read_lane(lane) ^ 1 : change(read_lane(lane), field));
+    }
     field.set(draft.testcase, value);
     return;
   }

@@ -36,7 +36,8 @@ void write_lane(std::span<uint8_t> bytes, uint64_t value) {
   std::memcpy(bytes.data(), &value, std::min(bytes.size(), sizeof value));
 }
 
-Values::Values(const x86::Program& target, Random& random) : random_(random) {
+Values::Values(const x86::Program& target, Random& random, bool is_real)
+    : random_(random), is_real_(is_real) {
   for (const x86::Instruction& instruction : target.code) {
     if (instruction.form().immediate_operand() != nullptr) {
       constants_.push_back(static_cast<uint64_t>(instruction.immediate));
@@ -56,6 +57,7 @@ void Values::start_testcase() {
 
 void Values::fill(std::span<uint8_t> bytes, contract::Element element, Style style) {
   const bool is_patterned = style == Style::mixed && element.kind != Kind::boolean &&
+                            !is_real(element) &&
                             (bytes.size() > element.bytes || earlier_.size() >= 6);
   for (size_t i = 0; i < bytes.size(); i += element.bytes) {
     const uint64_t value = is_patterned ? patterned_lane(element, pattern_) : lane(element, style);
@@ -80,6 +82,7 @@ uint64_t Values::nudge(uint64_t value, unsigned bits) {
 uint64_t Values::lane(contract::Element element, Style style) {
   const unsigned bits = element.bytes * 8U;
   if (element.kind == Kind::boolean) return random_.below(2);
+  if (is_real(element)) return dyadic_float(bits);
   if (element.kind == Kind::floating) {
     return style == Style::mixed ? corner_float(bits) : ordinary_float(bits);
   }
@@ -169,6 +172,12 @@ uint64_t Values::corner_float(unsigned bits) {
 uint64_t Values::ordinary_float(unsigned bits) {
   const double fraction = random_.unit() * 2 - 1;
   return float_bits(std::ldexp(fraction, static_cast<int>(random_.below(12)) - 2), bits);
+}
+
+/// Never zero, which would hide a term.
+uint64_t Values::dyadic_float(unsigned bits) {
+  const double size = static_cast<double>(1 + random_.below(16)) / 4;
+  return float_bits(random_.one_in(2) ? size : -size, bits);
 }
 
 /// Zero, a denormal, the least and greatest normal numbers, infinity, or a NaN of either kind.

@@ -23,7 +23,12 @@ class Values {
     small,    ///< Fit to count a loop or to index an array.
   };
 
-  Values(const x86::Program& target, Random& random);
+  /// With `is_real`, floats are small multiples of a quarter, whose sums and products are exact.
+  Values(const x86::Program& target, Random& random, bool is_real = false);
+
+  [[nodiscard]] bool is_real(contract::Element element) const {
+    return is_real_ && element.kind == contract::Element::Kind::floating;
+  }
 
   /// Forgets the values so far, which later ones would otherwise imitate, and picks the pattern
   /// that most arrays will have.
@@ -47,8 +52,10 @@ class Values {
   uint64_t corner_float(unsigned bits);
   uint64_t ordinary_float(unsigned bits);
   uint64_t special_float(unsigned bits);
+  uint64_t dyadic_float(unsigned bits);
 
   Random& random_;
+  bool is_real_;
   std::vector<uint64_t> constants_{0};
   std::vector<uint64_t> earlier_;
   Pattern pattern_ = Pattern::corners;

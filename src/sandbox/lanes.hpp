@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "contract/contract.hpp"
+#include "sandbox/execute.hpp"
+
+namespace supo::sandbox {
+
+/// Where one number lies, of at most eight bytes.
+struct Lane {
+  std::optional<x86::Register> reg;
+  uint64_t position = 0;  ///< The offset in the register or, without one, the address.
+  unsigned bytes = 0;
+  bool is_float = true;
+
+  [[nodiscard]] uint64_t get(const Testcase& testcase) const;
+  /// As a run of the testcase leaves it.
+  [[nodiscard]] uint64_t get(const Testcase& testcase, const Execution& execution) const;
+  void set(Testcase& testcase, uint64_t value) const;
+  void set(Execution& execution, uint64_t value) const;
+};
+
+/// Whether `address` is in the private stack of a function that is entered with `testcase`.
+bool is_private(const Testcase& testcase, uint64_t address);
+
+/// The outputs and stored values of a target's run that `--fp` lets differ: none if it is exact.
+/// The prototype says which are floats, or else the instructions that produced them.
+std::vector<Lane> float_results(const x86::Program& target, const contract::Contract& contract,
+                                const Testcase& testcase, const Execution& execution);
+
+}  // namespace supo::sandbox
