@@ -70,7 +70,7 @@ void Chain::rescore() {
   evaluator_.load(state_.dataflow.running());
   distance_ = evaluator_.measure();
   evaluator_.adopt();
-  price_ = price_of(state_.dataflow.running());
+  price_ = price_of(state_.dataflow.running(), distance_);
   jumps_ = evaluator_.backward_jumps();
 }
 
@@ -194,7 +194,7 @@ bool Chain::passes_metropolis() {
     return false;
   }
 
-  const float price = price_of(lines);
+  const float price = price_of(lines, *distance);
   const float wrong_bits = static_cast<float>(*distance) - static_cast<float>(distance_);
   if (climate_.bit_cost * wrong_bits + climate_.price_cost * (price - price_) > threshold_) {
     return false;
@@ -206,9 +206,9 @@ bool Chain::passes_metropolis() {
   return true;
 }
 
-float Chain::price_of(std::span<const Line* const> lines) {
+float Chain::price_of(std::span<const Line* const> lines, unsigned distance) {
   if (climate_.is_synthesis) return static_cast<float>(lines.size());
-  return pricer_.price(lines, evaluator_.listing(), evaluator_.backward_jumps());
+  return pricer_.price(lines, evaluator_.listing(), evaluator_.backward_jumps(), distance == 0);
 }
 
 void Chain::accept() {

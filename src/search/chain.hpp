@@ -60,7 +60,7 @@ class Chain {
   bool judge();
   [[nodiscard]] bool is_well_formed();
   bool passes_metropolis();
-  float price_of(std::span<const Line* const> lines);
+  float price_of(std::span<const Line* const> lines, unsigned distance);
   void accept();
   void settle();
 

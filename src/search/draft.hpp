@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "search/catalogue.hpp"
@@ -16,15 +17,23 @@ struct Site {
   x86::RegisterSet live;     ///< Those that are needed after it.
 };
 
-/// A whole program that came from outside the chains.
+/// A whole program that owes nothing to the target's code.
 struct Ancestor {
-  std::string origin;  ///< A seed's; empty for an adviser's program.
+  std::string origin;  ///< A seed's, or kSynthesis; empty for an adviser's program.
   /// Set once a chain has accepted the program, or has made a right one of it.
   std::atomic<bool> is_credited = false;
 };
 
-/// Null in a rewrite that descends from the target, or from nothing.
+inline constexpr const char* kSynthesis = "synthesis";
+
+/// Null in a rewrite that descends from the target.
 using Lineage = std::shared_ptr<Ancestor>;
+
+struct Priced {
+  Rewrite lines;
+  float price = 0;
+  Lineage lineage;
+};
 
 /// Where a chain stands.
 struct State {

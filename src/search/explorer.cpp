@@ -1,6 +1,7 @@
 #include "search/explorer.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace supo::search {
 namespace {
@@ -35,7 +36,8 @@ Explorer::Explorer(const Problem& problem, Gate& gate, unsigned number)
       gate_(gate),
       random_(mix(problem.options.seed) + number),
       chain_(problem, random_),
-      scale_(cost::spread(problem.examples, problem.contract)) {
+      scale_(cost::spread(problem.examples, problem.contract)),
+      next_seed_(number) {
   spent_[0] = number % 2;
   restart();
 }
@@ -118,7 +120,11 @@ void Explorer::restart() {
 }
 
 Priced Explorer::choose_start() {
+  const std::vector<Priced>& seeds = problem_.seeds;
+  if (next_seed_ < seeds.size())
+    return seeds[std::exchange(next_seed_, next_seed_ + problem_.options.threads)];
   const size_t choice = random_.below(8);
+  if (choice == 1 && !seeds.empty()) return random_.pick(seeds);
   if (choice >= 4) {
     if (std::optional<Priced> best = gate_.most_promising()) return std::move(*best);
   }
@@ -140,7 +146,9 @@ void Explorer::start_synthesis() {
   const std::optional<Priced> best = gate_.most_promising();
   const auto longest = static_cast<float>((best ? best->lines : problem_.lines).size());
   const auto slots = static_cast<size_t>(between(3, std::clamp(longest + 2, 5.0F, 12.0F)));
-  const Priced opening = random_.one_in(3) ? choose_opening() : Priced();
+  const Priced opening = random_.one_in(3)
+                             ? choose_opening()
+                             : Priced{.lineage = std::make_shared<Ancestor>(kSynthesis)};
   const size_t dead_lines = opening.lines.size() + random_.below(2);
   is_synthesis_ = true;
   patience_ = kPatience * luby(++starts_[1]);

@@ -36,6 +36,7 @@ class Explorer {
   Chain chain_;
   float scale_;  ///< The distance of a program that has learnt nothing.
   size_t counterexamples_ = 0;
+  size_t next_seed_;                 ///< Each seed starts a run on one of the threads.
   std::array<uint64_t, 2> spent_{};  ///< Work in optimisation, and in synthesis.
   std::array<uint64_t, 2> starts_{};
   std::vector<Priced> elite_;  ///< The bests of recent runs.

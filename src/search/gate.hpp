@@ -10,12 +10,6 @@
 
 namespace supo::search {
 
-struct Priced {
-  Rewrite lines;
-  float price = 0;
-  Lineage lineage;
-};
-
 /// Stands between the chains and the result. It proves the rewrites that they hand in, cheapest
 /// first, and hands back counterexamples. Any thread may call it, but only one may prove.
 class Gate {

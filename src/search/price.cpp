@@ -1,6 +1,7 @@
 #include "search/price.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "search/polish.hpp"
 
@@ -12,39 +13,31 @@ constexpr float kForeignInstruction = 8;
 /// In cycles. Of two equally fast programs, the shorter leaves more for its neighbours.
 constexpr float kInstruction = 0.04F;
 
-bool jumps_back(std::span<const x86::Instruction> code, size_t position) {
-  return code[position].jumps_within() && static_cast<size_t>(code[position].immediate) <= position;
+/// Equal for rewrites with the same jumps and labels in the same order.
+uint64_t skeleton_of(std::span<const Line* const> lines) {
+  uint64_t key = 0;
+  for (const Line* line : lines) {
+    if (!line->is_plain()) key = mix(key + hash(line->instruction));
+  }
+  return key;
+}
+
+/// Calls `visit` for each instruction, with the number of the stretch that it lies in. A label
+/// begins a stretch, and a jump ends one.
+template <typename Visit>
+void for_each_stretch(std::span<const Line* const> lines, Visit visit) {
+  size_t stretch = 0;
+  for (const Line* line : lines) {
+    if (!line->is_label()) visit(stretch);
+    if (!line->is_plain()) ++stretch;
+  }
 }
 
 }  // namespace
 
-void guess_visits(std::span<const x86::Instruction> code, float backward_jumps,
-                  std::vector<float>& visits) {
-  visits.assign(code.size() + 1, 0);
-  visits[0] = 1;
-  float loops = 0;
-  for (size_t i = 0; i < code.size(); ++i) {
-    const x86::Flow flow = code[i].form().flow;
-    float onward = flow == x86::Flow::next || flow == x86::Flow::branch ? visits[i] : 0;
-    if (jumps_back(code, i)) {
-      ++loops;
-    } else if (code[i].jumps_within()) {
-      onward /= 2;
-      visits[code[i].immediate] += visits[i] - onward;
-    }
-    visits[i + 1] += onward;
-  }
-  visits.pop_back();
-  for (size_t i = 0; i < code.size(); ++i) {
-    if (!jumps_back(code, i)) continue;
-    for (auto body = static_cast<size_t>(code[i].immediate); body <= i; ++body) {
-      visits[body] += backward_jumps / loops;
-    }
-  }
-}
-
 Pricer::Pricer(const Problem& problem)
-    : model_(cost::Model::of(problem.options.cpu)),
+    : problem_(problem),
+      model_(cost::Model::of(problem.options.cpu)),
       features_(problem.options.cpu.features),
       objective_(problem.options.objective),
       must_stay_clean_(!may_zero_upper_halves(problem.contract) &&
@@ -75,7 +68,7 @@ cost::Cycles Pricer::window_cycles(std::span<const Line* const> lines, const Lis
 }
 
 float Pricer::price(std::span<const Line* const> lines, const Listing& listing,
-                    float backward_jumps) {
+                    float backward_jumps, bool is_right) {
   float size = 0;
   float count = 0;
   float foreign = 0;
@@ -99,10 +92,43 @@ float Pricer::price(std::span<const Line* const> lines, const Listing& listing,
     return foreign + window_cycles(lines, listing).of(objective_) +
            kInstruction * (count + fraction);
 
-  visits_.clear();
-  if (listing.has_control) guess_visits(listing.code, backward_jumps, visits_);
-  const float cycles = model_.estimate(listing.code, effects_, visits_).of(objective_);
-  return foreign + cycles + kInstruction * (count + fraction);
+  find_activity(lines, listing, backward_jumps, is_right);
+  const cost::Cycles cycles =
+      activity_.stalled(model_.estimate(listing.code, effects_, activity_.visits));
+  return foreign + cycles.of(objective_) + kInstruction * (count + fraction);
+}
+
+void Pricer::find_activity(std::span<const Line* const> lines, const Listing& listing,
+                           float backward_jumps, bool is_right) {
+  constexpr size_t kMostHabits = 1024;
+  activity_.visits.clear();
+  activity_.mispredictions = 0;
+  if (!listing.has_control) return;
+  const uint64_t skeleton = skeleton_of(lines);
+  auto known = habits_.find(skeleton);
+  const bool is_stale = known == habits_.end() || std::abs(known->second.backward_jumps -
+                                                           backward_jumps) > 0.05F * backward_jumps;
+  if (is_right && is_stale) {
+    if (habits_.size() == kMostHabits) habits_.clear();
+    known = habits_.insert_or_assign(skeleton, learn_habit(lines, backward_jumps)).first;
+  }
+  if (known == habits_.end()) return guess_visits(listing.code, backward_jumps, activity_.visits);
+  const Activity& habit = known->second.by_stretch;
+  activity_.mispredictions = habit.mispredictions;
+  for_each_stretch(lines,
+                   [&](size_t stretch) { activity_.visits.push_back(habit.visits[stretch]); });
+}
+
+Pricer::Habit Pricer::learn_habit(std::span<const Line* const> lines, float backward_jumps) const {
+  Rewrite rewrite;
+  for (const Line* line : lines) rewrite.push_back(*line);
+  const Activity seen = observe_activity(to_program(rewrite, problem_.target), problem_.testcases);
+  // A stretch that is empty now counts as running once, should it gain an instruction.
+  Habit habit{{std::vector<float>(lines.size() + 1, 1), seen.mispredictions}, backward_jumps};
+  size_t index = 0;
+  for_each_stretch(
+      lines, [&](size_t stretch) { habit.by_stretch.visits[stretch] = seen.visits[index++]; });
+  return habit;
 }
 
 unsigned Pricer::bytes(const Line& line) {

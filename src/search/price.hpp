@@ -1,7 +1,9 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
+#include "search/activity.hpp"
 #include "search/problem.hpp"
 #include "search/window.hpp"
 #include "x86/encode.hpp"
@@ -14,28 +16,37 @@ class Pricer {
  public:
   explicit Pricer(const Problem& problem);
 
-  /// `listing` is that of `lines`, and `backward_jumps` is the mean of a run.
-  float price(std::span<const Line* const> lines, const Listing& listing, float backward_jumps);
+  /// `listing` is that of `lines`, and `backward_jumps` is the mean of a run. Only a rewrite that
+  /// `is_right` on the testcases is run to see what its branches do.
+  float price(std::span<const Line* const> lines, const Listing& listing, float backward_jumps,
+              bool is_right = true);
 
   /// Of a window's rewrite.
   cost::Cycles window_cycles(std::span<const Line* const> lines, const Listing& listing);
 
  private:
+  /// What the right rewrites of one skeleton of jumps do. Running them all would take too long.
+  struct Habit {
+    Activity by_stretch;
+    float backward_jumps = 0;
+  };
+
+  void find_activity(std::span<const Line* const> lines, const Listing& listing,
+                     float backward_jumps, bool is_right);
+  Habit learn_habit(std::span<const Line* const> lines, float backward_jumps) const;
   unsigned bytes(const Line& line);
   unsigned bytes_but_exits(std::span<const Line* const> lines);
 
+  const Problem& problem_;
   const cost::Model& model_;
   x86::Features features_;
   cost::Objective objective_;
   bool must_stay_clean_;  ///< The target leaves the upper halves clean, and a vzeroupper cannot.
   x86::Encoder encoder_;
   std::vector<semantics::Effects> effects_;
-  std::vector<float> visits_;
+  Activity activity_;
+  std::unordered_map<uint64_t, Habit> habits_;
   std::optional<WindowModel> window_;
 };
-
-/// How often each instruction runs in a call, if every forward branch goes both ways equally often.
-void guess_visits(std::span<const x86::Instruction> code, float backward_jumps,
-                  std::vector<float>& visits);
 
 }  // namespace supo::search

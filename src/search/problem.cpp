@@ -6,11 +6,13 @@
 #include "search/polish.hpp"
 #include "search/window.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace supo::search {
 namespace {
 
 constexpr size_t kReserve = 256;
+constexpr size_t kMostLines = 2000;
 
 std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
   const Options& options = problem.options;
@@ -59,6 +61,23 @@ std::vector<Move> weighted_moves(const Options& options, const Survey& survey,
   return moves;
 }
 
+x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& target) {
+  const auto found = std::ranges::find_if(target.symbols, [&](const x86::Symbol& known) {
+    const bool is_constant = symbol.kind == x86::Symbol::Kind::constant;
+    return is_constant
+               ? known.bytes == symbol.bytes
+               : known.name == symbol.name && (known.kind == x86::Symbol::Kind::got_entry) ==
+                                                  (symbol.kind == x86::Symbol::Kind::got_entry);
+  });
+  if (found != target.symbols.end())
+    return static_cast<x86::SymbolId>(found - target.symbols.begin());
+  if (symbol.kind == x86::Symbol::Kind::constant) {
+    fail<Unsupported>(
+        "it indexes a table of its own; a constant can only be loaded from a fixed address");
+  }
+  fail<Unsupported>("it refers to '{}', which the original does not", symbol.name);
+}
+
 }  // namespace
 
 Problem::Problem(const x86::Program& program, const contract::Contract& promise,
@@ -79,6 +98,26 @@ Problem::Problem(const x86::Program& program, const contract::Contract& promise,
       moves(weighted_moves(options, survey, pool)) {
   if (examples.empty()) fail<Unsupported>("found no input on which it ends without a fault");
   if (catalogue.all().empty()) fail<Unsupported>("no allowed instruction suits its data");
+}
+
+Rewrite Problem::adopt(const x86::Program& program) const {
+  if (program.code.size() > kMostLines)
+    fail<Unsupported>("it has over {} instructions", kMostLines);
+  Rewrite adopted = to_rewrite(as_function(program, terms));
+  for (Line& line : adopted) {
+    if (line.is_label()) continue;
+    if (line.is_plain() && !catalogue.permits(line.instruction.form_id)) {
+      const std::vector<std::string> missing =
+          (line.form().features - options.cpu.features).names();
+      if (missing.empty())
+        fail<Unsupported>("`{}` is not allowed", x86::name(line.form().mnemonic));
+      fail<Unsupported>("`{}` needs {}, which the processor lacks", x86::name(line.form().mnemonic),
+                        join(missing, " and "));
+    }
+    x86::SymbolId& symbol = line.instruction.address.symbol;
+    if (symbol < program.symbols.size()) symbol = find_in_target(program.symbols[symbol], target);
+  }
+  return adopted;
 }
 
 x86::Program Problem::finish(const Rewrite& rewrite) const {

@@ -4,6 +4,7 @@
 
 #include "cost/example.hpp"
 #include "search/catalogue.hpp"
+#include "search/draft.hpp"
 #include "search/pool.hpp"
 
 namespace supo::search {
@@ -17,6 +18,9 @@ struct Problem {
   /// Every testcase has the symbols at the same low addresses, so a rewrite can pass them all by
   /// knowing one, or by keeping just 32 bits of it. This runs a few with the symbols far away.
   [[nodiscard]] bool survives_relocation(const Rewrite& rewrite) const;
+  /// A program with symbols of its own, as a rewrite. Throws Unsupported, with the reason, if the
+  /// chains cannot use it.
+  [[nodiscard]] Rewrite adopt(const x86::Program& program) const;
   /// A rewrite as it is proved and delivered.
   [[nodiscard]] x86::Program finish(const Rewrite& rewrite) const;
 
@@ -39,6 +43,7 @@ struct Problem {
   Catalogue catalogue;
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();  ///< The one thing that changes.
   std::vector<Move> moves;                                ///< The last is the pool.
+  std::vector<Priced> seeds;  ///< The best of those that pass the testcases, cheapest first.
 };
 
 }  // namespace supo::search

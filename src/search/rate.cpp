@@ -3,19 +3,6 @@
 #include "search/search.hpp"
 
 namespace supo::search {
-namespace {
-
-float mean_backward_jumps(const x86::Program& program,
-                          std::span<const sandbox::Testcase> testcases) {
-  if (!x86::has_loop(program.code) || testcases.empty()) return 0;
-  float total = 0;
-  for (const sandbox::Testcase& testcase : testcases) {
-    total += static_cast<float>(sandbox::execute(program, testcase).backward_jumps);
-  }
-  return total / static_cast<float>(testcases.size());
-}
-
-}  // namespace
 
 Rated rate(const x86::Program& program, const x86::Cpu& cpu,
            std::span<const sandbox::Testcase> testcases) {
@@ -24,12 +11,11 @@ Rated rate(const x86::Program& program, const x86::Cpu& cpu,
   for (size_t id = 0; id < program.symbols.size(); ++id) {
     addresses.push_back(sandbox::usual_symbol_address(static_cast<x86::SymbolId>(id)));
   }
-  std::vector<float> visits;
-  guess_visits(program.code, mean_backward_jumps(program, testcases), visits);
+  const Activity activity = observe_activity(program, testcases);
   return {.program = program,
           .instructions = x86::count_instructions(program.code),
           .bytes = static_cast<unsigned>(x86::encode(program, kOrigin, addresses).size()),
-          .cycles = cost::Model::of(cpu).estimate(program, visits)};
+          .cycles = activity.stalled(cost::Model::of(cpu).estimate(program, activity.visits))};
 }
 
 Rated rate(const x86::Program& program, const contract::Contract& contract, const x86::Cpu& cpu,

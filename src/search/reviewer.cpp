@@ -3,31 +3,12 @@
 #include "search/price.hpp"
 #include "search/window.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace supo::search {
 namespace {
 
-constexpr size_t kMostLines = 2000;
 /// A program is nearly right if it has no more than this share of a random one's distance.
 constexpr float kNear = 0.9F;
-
-x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& target) {
-  const auto found = std::ranges::find_if(target.symbols, [&](const x86::Symbol& known) {
-    const bool is_constant = symbol.kind == x86::Symbol::Kind::constant;
-    return is_constant
-               ? known.bytes == symbol.bytes
-               : known.name == symbol.name && (known.kind == x86::Symbol::Kind::got_entry) ==
-                                                  (symbol.kind == x86::Symbol::Kind::got_entry);
-  });
-  if (found != target.symbols.end())
-    return static_cast<x86::SymbolId>(found - target.symbols.begin());
-  if (symbol.kind == x86::Symbol::Kind::constant) {
-    fail<Unsupported>(
-        "it indexes a table of its own; a constant can only be loaded from a fixed address");
-  }
-  fail<Unsupported>("it refers to '{}', which the original does not", symbol.name);
-}
 
 }  // namespace
 
@@ -45,41 +26,20 @@ std::optional<Rated> Reviewer::best() const {
   return rate(problem_.finish(finalists.front().lines), problem_.options.cpu, problem_.testcases);
 }
 
-Rewrite Reviewer::adopt(const x86::Program& program) const {
-  if (program.code.size() > kMostLines)
-    fail<Unsupported>("it has over {} instructions", kMostLines);
-  Rewrite lines = to_rewrite(as_function(program, problem_.terms));
-  for (Line& line : lines) {
-    if (line.is_label()) continue;
-    if (line.is_plain() && !problem_.catalogue.permits(line.instruction.form_id)) {
-      const std::vector<std::string> missing =
-          (line.form().features - problem_.options.cpu.features).names();
-      if (missing.empty())
-        fail<Unsupported>("`{}` is not allowed", x86::name(line.form().mnemonic));
-      fail<Unsupported>("`{}` needs {}, which the processor lacks", x86::name(line.form().mnemonic),
-                        join(missing, " and "));
-    }
-    x86::SymbolId& symbol = line.instruction.address.symbol;
-    if (symbol < program.symbols.size())
-      symbol = find_in_target(program.symbols[symbol], problem_.target);
-  }
-  return lines;
-}
-
 std::pair<unsigned, float> Reviewer::score(const Rewrite& lines) {
   const std::vector<const Line*> order = pointers_to(lines);
   const std::scoped_lock lock(mutex_);
   evaluator_.load(order);
   const unsigned distance = evaluator_.measure();
-  return {distance,
-          Pricer(problem_).price(order, evaluator_.listing(), evaluator_.backward_jumps())};
+  return {distance, Pricer(problem_).price(order, evaluator_.listing(), evaluator_.backward_jumps(),
+                                           distance == 0)};
 }
 
 Review Reviewer::offer(const x86::Program& program) {
   using Kind = Review::Kind;
   Rewrite lines;
   try {
-    lines = adopt(program);
+    lines = problem_.adopt(program);
   } catch (const Unsupported& unsupported) {
     return {.reason = unsupported.what()};
   }

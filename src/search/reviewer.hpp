@@ -21,8 +21,6 @@ class Reviewer final : public Desk {
   Review offer(const x86::Program& program) override;
 
  private:
-  /// Throws Unsupported, with the reason, if the chains cannot use the program.
-  [[nodiscard]] Rewrite adopt(const x86::Program& program) const;
   /// The distance and the price.
   std::pair<unsigned, float> score(const Rewrite& lines);
 

@@ -5,6 +5,7 @@
 
 #include "search/explorer.hpp"
 #include "search/reviewer.hpp"
+#include "search/seeds.hpp"
 #include "support/error.hpp"
 
 namespace supo::search {
@@ -40,6 +41,8 @@ class Search {
         shares_(options.threads) {
     result_.target = rated(target, problem_.lines);
     result_.testcases = problem_.testcases;
+    result_.seeds = sow(problem_);
+    for (const Priced& seed : problem_.seeds) gate_.submit(seed);
     if (observer.adviser != nullptr) reviewer_.emplace(problem_, gate_, result_.target, is_over_);
     if (options.time) {
       deadline_ = after(start_, *options.time);
@@ -163,7 +166,8 @@ class Search {
       const auto known = std::ranges::find(result_.finalists, program, &Rated::program);
       finalists.push_back(known != result_.finalists.end() ? *known
                                                            : rated(program, finalist.lines));
-      finalists.back().is_advised = finalist.lineage != nullptr;
+      finalists.back().origin = finalist.lineage ? finalist.lineage->origin : "";
+      finalists.back().is_advised = finalist.lineage && finalist.lineage->origin.empty();
     }
     result_.finalists = std::move(finalists);
   }

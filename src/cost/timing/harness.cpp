@@ -29,6 +29,9 @@ using x86::RegisterSet;
 
 constexpr std::array kCalleeSaved{x86::r15, x86::r14, x86::r13, x86::r12, x86::rbp, x86::rbx};
 
+/// What a call restores if it spoils fewer blocks than another: stack that nothing uses.
+constexpr uint64_t kIdleBlock = (sandbox::kStackPointer - 0xf000) & ~(Stage::kBlockBytes - 1);
+
 struct Usage {
   RegisterSet reads;
   RegisterSet writes;
@@ -71,8 +74,10 @@ bool has_file(std::span<const x86::Register> registers, RegisterFile file) {
 }  // namespace
 
 Harness::Harness(std::span<const x86::Program> programs, const contract::Contract& contract,
-                 unsigned stack_words, bool stores_results)
-    : stack_words_(stack_words), stores_results_(stores_results) {
+                 const Stage& stage)
+    : stack_words_(stage.stack_words()),
+      spoilt_blocks_(stage.spoilt_blocks()),
+      stores_results_(stage.stores_results()) {
   const Usage usage = usage_of(programs);
   inputs_ = inputs_of(usage, contract.inputs);
   const RegisterSet written = usage_of(programs.first(1)).writes;
@@ -96,7 +101,8 @@ Harness::Harness(std::span<const x86::Program> programs, const contract::Contrac
   std::copy_n(free.begin(), kept_.size(), kept_.begin());
 }
 
-Bytes Harness::record(const sandbox::Testcase& testcase, uint64_t result_address) const {
+Bytes Harness::record(const Stage::Call& call) const {
+  const sandbox::Testcase& testcase = *call.testcase;
   Bytes record;
   for (const x86::Register input : inputs_) {
     std::ranges::copy(testcase.registers.bytes(input), std::back_inserter(record));
@@ -104,8 +110,17 @@ Bytes Harness::record(const sandbox::Testcase& testcase, uint64_t result_address
   for (unsigned i = 0; i < 8 * stack_words_; ++i) {
     record.push_back(testcase.byte_at(sandbox::kStackPointer + 8 + i));
   }
-  record.resize(record.size() + 8);
-  store_unaligned(&record[record.size() - 8], result_address);
+  const auto append = [&](uint64_t word) {
+    record.resize(record.size() + 8);
+    store_unaligned(&record[record.size() - 8], word);
+  };
+  append(call.result_address);
+  std::vector<uint64_t> blocks(call.spoilt.begin(), call.spoilt.end());
+  blocks.resize(spoilt_blocks_, kIdleBlock);
+  for (const uint64_t block : blocks) {
+    append(block);
+    std::copy_n(at<uint8_t>(block), Stage::kBlockBytes, std::back_inserter(record));
+  }
   return record;
 }
 
@@ -123,6 +138,7 @@ class Harness::Writer {
     const int32_t result_offset = pass_arguments();
     a_.call(callee);
     if (is_chained_) wait_for_results(result_offset);
+    restore_inputs(result_offset + 8);
     a_.add(cursor_, 4);
     a_.cmp(cursor_, own_word(0));
     a_.jne(again);
@@ -188,6 +204,17 @@ class Harness::Writer {
                        x86::to_asmjit(x86::vector(harness_.spare_vector_, input.bits)));
     } else {
       a_.emit(Inst::kIdKmovq, reg, from);
+    }
+  }
+
+  void restore_inputs(int32_t offset) {
+    if (harness_.spoilt_blocks_ > 0) a_.mov(record_.r32(), jit::dword_ptr(cursor_));
+    const jit::Xmm block = jit::xmm(harness_.spare_vector_ == 0 ? 1 : 0);
+    const uint32_t move = has_avx_ ? Inst::kIdVmovups : Inst::kIdMovups;
+    for (unsigned i = 0; i < harness_.spoilt_blocks_; ++i, offset += 8 + Stage::kBlockBytes) {
+      a_.mov(jit::rax, jit::qword_ptr(record_, offset));
+      a_.emit(move, block, jit::ptr(record_, offset + 8));
+      a_.emit(move, jit::ptr(jit::rax), block);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "contract/contract.hpp"
+#include "cost/timing/stage.hpp"
 #include "sandbox/testcase.hpp"
 
 namespace supo::cost::timing {
@@ -17,13 +18,13 @@ class Harness {
   /// It makes one call for each 32-bit address of a record, from `begin` to before `end`.
   using Loop = void(const uint32_t* begin, const uint32_t* end);
 
-  /// The first program is the target, which reads `stack_words` words of arguments and may
-  /// `store_results` in memory. Throws Error if the contract leaves no registers for the loop.
+  /// The first program is the target. Throws Error if the contract leaves no registers for the
+  /// loop.
   Harness(std::span<const x86::Program> programs, const contract::Contract& contract,
-          unsigned stack_words, bool stores_results);
+          const Stage& stage);
 
-  /// What a call needs of a testcase. `result_address` is a readable byte: the last that is stored.
-  [[nodiscard]] Bytes record(const sandbox::Testcase& testcase, uint64_t result_address) const;
+  /// All that the loop needs for one call.
+  [[nodiscard]] Bytes record(const Stage::Call& call) const;
 
   /// A Loop that runs at `origin`, on the stack of the testcases.
   [[nodiscard]] Bytes loop(Mode mode, uint64_t origin, uint64_t callee) const;
@@ -34,6 +35,7 @@ class Harness {
   std::vector<x86::Register> inputs_;  ///< Widest first, so that each is aligned in a record.
   std::vector<x86::Register> outputs_;
   unsigned stack_words_ = 0;
+  unsigned spoilt_blocks_ = 0;
   bool stores_results_ = false;
   std::array<uint8_t, 3> kept_{};  ///< General registers that survive a call.
   uint8_t spare_vector_ = 0;       ///< Neither an input nor an output.

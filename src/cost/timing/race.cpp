@@ -40,8 +40,7 @@ class Race {
  public:
   Race(std::span<const x86::Program> programs, const contract::Contract& contract,
        std::span<const sandbox::Testcase> testcases)
-      : stage_(pages_, programs, testcases),
-        harness_(programs, contract, stage_.stack_words(), stage_.stores_results()) {
+      : stage_(pages_, programs, testcases), harness_(programs, contract, stage_) {
     make_sequence();
     for (Heat& heat : heats_) {
       heat.loops.resize(programs.size());
@@ -89,7 +88,7 @@ class Race {
     std::vector<uint32_t> records;
     uint64_t address = kRecordsAddress;
     for (const Stage::Call& call : stage_.calls()) {
-      const Bytes record = harness_.record(*call.testcase, call.result_address);
+      const Bytes record = harness_.record(call);
       pages_.place(address, record);
       records.push_back(static_cast<uint32_t>(address));
       address = align_up(address + record.size(), 64);

@@ -34,6 +34,23 @@ bool returns(const x86::Program& program, const sandbox::Execution& execution) {
           is_tail_call(program, program.code[execution.last_instruction]));
 }
 
+std::set<uint64_t> overwritten_inputs(const x86::Program& program, const sandbox::Execution& run) {
+  constexpr size_t kMostBlocks = 16;
+  const auto is_branch = [](const auto& each) { return each.form().flow == x86::Flow::branch; };
+  if (std::ranges::none_of(program.code, is_branch)) return {};
+  std::set<uint64_t> read;
+  std::set<uint64_t> blocks;
+  for (const sandbox::Access& access : run.accesses) {
+    if (is_on_stack(access.address)) continue;
+    for (uint64_t at = access.address; at < access.address + access.bytes.size(); ++at) {
+      if (!access.is_write) read.insert(at);
+      if (access.is_write && read.contains(at) && blocks.size() < kMostBlocks)
+        blocks.insert(at - at % Stage::kBlockBytes);
+    }
+  }
+  return blocks;
+}
+
 }  // namespace
 
 Stage::Stage(Pages& pages, std::span<const x86::Program> programs,
@@ -87,6 +104,8 @@ void Stage::add_call(std::span<const x86::Program> programs, const sandbox::Test
     }
   }
   Call& call = calls_.emplace_back(Call{&testcase});
+  call.spoilt = overwritten_inputs(programs[0], executions[0]);
+  spoilt_blocks_ = std::max(spoilt_blocks_, static_cast<unsigned>(call.spoilt.size()));
   std::for_each(executions.rbegin(), executions.rend(),
                 [&](const sandbox::Execution& execution) { lay_out(execution, call); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -12,9 +13,14 @@ namespace supo::cost::timing {
 /// The memory in which programs really run: their symbols, the stack, and what testcases point to.
 class Stage {
  public:
+  static constexpr uint64_t kBlockBytes = 16;
+
   struct Call {
     const sandbox::Testcase* testcase = nullptr;
     uint64_t result_address = sandbox::kStackPointer + 8;  ///< The target's last store.
+    /// The blocks in which a target with branches overwrites what it has read. Unless they are put
+    /// back, a sort would be timed on sorted data.
+    std::set<uint64_t> spoilt;
   };
 
   /// The first program is the target. Throws Error if it returns on none of the testcases that fit
@@ -29,6 +35,9 @@ class Stage {
   /// How many eight-byte words of arguments the target reads from the stack.
   [[nodiscard]] unsigned stack_words() const { return stack_words_; }
   [[nodiscard]] bool stores_results() const { return !originals_.empty(); }
+
+  /// The most blocks that any call spoils.
+  [[nodiscard]] unsigned spoilt_blocks() const { return spoilt_blocks_; }
 
   /// Undoes what the programs have stored.
   void reset() const;
@@ -45,6 +54,7 @@ class Stage {
   std::vector<Call> calls_;
   std::map<uint64_t, uint8_t> originals_;  ///< Of the bytes that are stored to, outside the stack.
   unsigned stack_words_ = 0;
+  unsigned spoilt_blocks_ = 0;
 };
 
 }  // namespace supo::cost::timing

@@ -1,0 +1,54 @@
+#include "search/seeds.hpp"
+
+#include <algorithm>
+
+#include "search/evaluator.hpp"
+#include "search/price.hpp"
+#include "search/straighten.hpp"
+#include "support/error.hpp"
+
+namespace supo::search {
+namespace {
+
+constexpr size_t kMostSeeds = 6;
+
+/// Throws Unsupported if the seed is of no use.
+Priced try_seed(const Problem& problem, const Seed& seed, Evaluator& evaluator) {
+  Priced priced{.lines = problem.adopt(seed.program),
+                .lineage = std::make_shared<Ancestor>(seed.origin)};
+  const std::vector<const Line*> lines = pointers_to(priced.lines);
+  if (!evaluator.load(lines) || evaluator.measure() != 0) fail<Unsupported>("it fails a testcase");
+  priced.price = Pricer(problem).price(lines, evaluator.listing(), evaluator.backward_jumps());
+  if (!evaluator.passes_reserve()) fail<Unsupported>("it fails a testcase");
+  return priced;
+}
+
+}  // namespace
+
+std::vector<SeedReview> sow(Problem& problem) {
+  std::vector<Seed> seeds = problem.options.seeds;
+  if (auto straight = straighten(problem.target, problem.terms)) {
+    seeds.push_back({"the target, unrolled and without branches", std::move(*straight)});
+  }
+  if (seeds.empty()) return {};
+
+  Evaluator evaluator(problem);
+  std::vector<SeedReview> reviews;
+  for (const Seed& seed : seeds) {
+    SeedReview& review = reviews.emplace_back(SeedReview{seed.origin});
+    try {
+      const Priced& priced = problem.seeds.emplace_back(try_seed(problem, seed, evaluator));
+      review.rated =
+          rate(problem.finish(priced.lines), problem.terms, problem.options.cpu, problem.testcases);
+      review.rated->origin = seed.origin;
+    } catch (const Unsupported& unsupported) {
+      review.fault = unsupported.what();
+    }
+  }
+  std::ranges::stable_sort(problem.seeds, {}, &Priced::price);
+  problem.seeds.resize(std::min(problem.seeds.size(), kMostSeeds));
+  reviews.resize(problem.options.seeds.size());
+  return reviews;
+}
+
+}  // namespace supo::search

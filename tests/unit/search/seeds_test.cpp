@@ -1,0 +1,83 @@
+#include <gmock/gmock.h>
+
+#include "search/activity.hpp"
+#include "search/straighten.hpp"
+#include "searching.hpp"
+#include "x86/print.hpp"
+
+namespace supo::search {
+namespace {
+
+test::Subject compiled(const std::string& signature, const std::string& body, const char* level) {
+  const binary::File file = test::compile("#include <stdint.h>\n" + signature + body, level);
+  const binary::Function& function = file.find("f");
+  return {semantics::decode_modelled(file.code(function)),
+          contract::build(file, function, {.signature = signature})};
+}
+
+TEST(Straighten, GivesAnEquivalentWithoutBranches) {
+  const std::vector<std::pair<std::string, std::string>> functions{
+      {"void f(int32_t v[static 3])",
+       "{ for (int i = 0; i < 2; i++) if (v[i] > v[i+1]) { int t = v[i]; v[i] = v[i+1]; v[i+1] = "
+       "t; } }"},
+      {"int64_t f(const int8_t v[static 4], int8_t least)",
+       "{ int64_t s = 0; for (int i = 0; i < 4; i++) if (v[i] >= least) s += v[i]; return s; }"},
+      {"uint64_t f(uint64_t a, uint64_t b)",
+       "{ if (a == b) return 0x123456789; if (a < b) return a * b >> 7; return (a ^ b) - 3 * b; }"},
+      // More values than there are registers.
+      {"void f(uint16_t v[static 14], uint32_t a)",
+       "{ for (int i = 0; i < 14; i++) v[i] = v[i] * 3 + (v[i] < a); }"}};
+  for (const auto& [signature, body] : functions) {
+    const auto [target, contract] = compiled(signature, body, "-O0");
+    const std::optional<x86::Program> straight = straighten(target, contract);
+    ASSERT_TRUE(straight) << signature;
+    EXPECT_TRUE(x86::jump_targets(straight->code).empty());
+    EXPECT_EQ(name(proof::prove(target, *straight, contract, {}).verdict), "proved")
+        << join(x86::listing(*straight), "\n");
+  }
+}
+
+TEST(Seeds, AStoreOnEveryPathIsNoResultWithoutADeclaredArray) {
+  const auto [target, contract] = compiled("void f(int32_t* v)", "{ if (*v < 0) *v = 0; }", "-O1");
+  ASSERT_TRUE(straighten(target, contract));
+  for (const Rated& finalist : search(target, contract, test::repeatable(5'000)).finalists) {
+    EXPECT_FALSE(x86::jump_targets(finalist.program.code).empty());
+  }
+}
+
+TEST(Seeds, OnlyARightOneLeadsToTheResultWhichNamesIt) {
+  const std::string signature = "uint32_t f(uint32_t)";
+  const auto seed = [&](const char* origin, const char* body) {
+    return Seed{origin, test::subject(body, signature).program};
+  };
+  const auto [target, contract] =
+      test::subject("mov eax, edi; add eax, edi; add eax, edi; ret", signature);
+  Options options = test::repeatable(1);
+  options.seeds = {seed("wrong", "lea eax, [rdi+rdi]; ret"),
+                   seed("foreign", "kmovd k1, edi; kmovd eax, k1; ret"),
+                   seed("right", "lea eax, [rdi+rdi*2]; ret")};
+  const Result result = search(target, contract, options);
+  ASSERT_EQ(result.finalists.size(), 1);
+  EXPECT_EQ(result.finalists[0].origin, "right");
+  EXPECT_FALSE(result.finalists[0].is_advised);
+  EXPECT_EQ(result.seeds[0].fault, "it fails a testcase");
+  EXPECT_THAT(result.seeds[1].fault, testing::HasSubstr("the processor lacks"));
+  EXPECT_TRUE(result.seeds[2].rated);
+}
+
+TEST(Activity, CountsWhatRunsAndWhatIsMispredicted) {
+  const x86::Program program =
+      test::subject("mov ecx, 5; 1: dec ecx; jnz 1b; test edi, edi; jz 2f; inc eax; 2: ret",
+                    "void f(int)")
+          .program;
+  std::vector<sandbox::Testcase> testcases(4);
+  for (sandbox::Testcase& testcase : testcases)
+    testcase.registers.gprs[x86::rsp] = sandbox::kStackPointer;
+  testcases[0].registers.gprs[x86::rdi] = 1;
+  const Activity activity = observe_activity(program, testcases);
+  EXPECT_THAT(activity.visits, testing::ElementsAre(1, 5, 5, 1, 1, 0.25, 1));
+  EXPECT_EQ(activity.mispredictions, 0.25);
+}
+
+}  // namespace
+}  // namespace supo::search
