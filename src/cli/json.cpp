@@ -91,6 +91,10 @@ void add_improvement(object& json, const driver::Improvement& improvement,
                             {"noise", rounded(timing->noise)}};
   }
   json["verdict"] = improvement.record.verdict;
+  if (const record::Record& record = improvement.record; record.bound && !record.covers.empty()) {
+    json["bound"] = *record.bound;
+    json["covers"] = record.covers;
+  }
   json["assumptions"] = strings(improvement.record.assumptions);
   json["features"] = strings(improvement.record.features);
   json["files"] = describe_files(improvement.files);
@@ -201,6 +205,7 @@ std::string verify_json(const driver::Verification& verification) {
               {"seconds", rounded(proof.seconds)}};
   if (const auto* const bounded = std::get_if<proof::Bounded>(&proof.verdict)) {
     json["bound"] = bounded->bound;
+    json["covers"] = verification.covers;
   }
   if (verification.files) json["files"] = describe_files(*verification.files);
   add_contract(json, verification.contract);

@@ -49,8 +49,9 @@ std::string replacement_text(const Replacement& replacement, bool shows_code) {
             field("after", x86::listing(replacement.after.program));
   }
   return text + field("verdict", name(replacement.proof->verdict)) +
-         contract_fields(replacement.contract) + field("assumes", replacement.proof->assumptions) +
-         field("warning", replacement.warnings) + "\n";
+         field("covers", replacement.covers) + contract_fields(replacement.contract) +
+         field("assumes", replacement.proof->assumptions) + field("warning", replacement.warnings) +
+         "\n";
 }
 
 std::string_view name(driver::Timing::Output output) {
@@ -122,6 +123,7 @@ boost::json::object replacement_json(const Replacement& replacement) {
   if (replacement.moved_to) json["moved_to"] = *replacement.moved_to;
   if (const std::optional<proof::Result>& proof = replacement.proof) {
     json["verdict"] = name(proof->verdict);
+    if (!replacement.covers.empty()) json["covers"] = replacement.covers;
     json["assumptions"] = strings(proof->assumptions);
     json["contract"] = record::to_json(replacement.contract);
     json["before"] = strings(x86::listing(replacement.before.program));
@@ -142,16 +144,6 @@ std::string result_json(const driver::ReplaceResult& result) {
   return record::pretty(json);
 }
 
-bool accepts_bounded(const Arguments& arguments) {
-  bool is_accepted = false;
-  for (const std::string& verdict : arguments.list("accept")) {
-    if (verdict != "bounded" && verdict != "tested")
-      fail("--accept takes bounded or tested, not '{}'", verdict);
-    is_accepted |= verdict == "bounded";
-  }
-  return is_accepted;
-}
-
 std::optional<driver::MeasureJob> measure_job(const Arguments& arguments) {
   if (!arguments.has("measure")) {
     if (arguments.has("runs")) fail("--runs needs --measure");
@@ -164,7 +156,7 @@ std::optional<driver::MeasureJob> measure_job(const Arguments& arguments) {
 
 ExitStatus perform_replace(const Arguments& arguments) {
   driver::ReplaceJob job{.target = arguments.required("target"),
-                         .accepts_bounded = accepts_bounded(arguments),
+                         .accept = proof::parse_acceptance(arguments.list("accept")),
                          .is_forced = arguments.has("force"),
                          .is_dry_run = arguments.has("dry-run"),
                          .measure = measure_job(arguments)};

@@ -9,6 +9,7 @@
 #include "contract/describe.hpp"
 #include "driver/explain.hpp"
 #include "driver/settings.hpp"
+#include "driver/verdicts.hpp"
 #include "support/text.hpp"
 #include "x86/print.hpp"
 
@@ -110,10 +111,10 @@ std::string improvement_text(const driver::Outcome& outcome, const search::Resul
   const record::Record& record = improvement.record;
   return side_by_side(column("before", found.target, settings.objective),
                       column("after", improvement.finalist.rated, settings.objective)) +
-         "\n" + contract_fields(outcome.contract) + field("verdict", record.verdict) +
-         field("assumes", record.assumptions) + field("needs", join(record.features, " ")) +
-         field("timing", timing_text(improvement)) + search_fields(outcome, found, settings) +
-         file_fields(improvement);
+         "\n" + contract_fields(outcome.contract) +
+         field("verdict", driver::verdict_label(record)) + field("assumes", record.assumptions) +
+         field("needs", join(record.features, " ")) + field("timing", timing_text(improvement)) +
+         search_fields(outcome, found, settings) + file_fields(improvement);
 }
 
 std::string window_text(const driver::WindowOutcome& outcome,

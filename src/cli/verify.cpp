@@ -34,7 +34,7 @@ std::string verification_text(const driver::Verification& verification, const x8
   if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) {
     text += counterexample_fields(refuted->counterexample) + "\n";
   }
-  return text + contract_fields(verification.contract) +
+  return text + field("covers", verification.covers) + contract_fields(verification.contract) +
          field("assumes", verification.proof.assumptions) +
          field("needs", needs_text(verification.features, cpu)) +
          field("took", fmt::format("{:.2f} s", verification.proof.seconds)) +
@@ -50,7 +50,8 @@ ExitStatus perform_verify(const Arguments& arguments) {
   const driver::Verification verification =
       driver::run_verify(options, {.queries = arguments.text("emit-smt").value_or(""),
                                    .result = arguments.text("out").value_or(""),
-                                   .cpu = arguments.text("cpu").value_or("native")});
+                                   .cpu = arguments.text("cpu").value_or("native"),
+                                   .accept = proof::parse_acceptance(arguments.list("accept"))});
   print(arguments.has("json") ? verify_json(verification) : verification_text(verification, cpu));
   return status_of(verification.proof.verdict);
 }
@@ -64,6 +65,7 @@ Command verify_command() {
        {"bound", "N", "The most rounds of each loop (default: the prover chooses)"},
        {"timeout", "TIME", "When the solver gives up (default 60s)"},
        {"out", "DIR", "If it is proved, write its assembly, object and record there"},
+       {"accept", "VERDICT", "Let --out write a weaker result too: bounded or tested", true},
        {"emit-smt", "DIR", "Write the solver's queries there"},
        cpu_option("Say which of the rewrite's extensions this processor lacks")}};
   return {

@@ -71,12 +71,13 @@ std::vector<CheckResult> check_records(const CheckOptions& options) {
 }
 
 std::vector<ReplaceResult> replace_file(const ReplaceOptions& options) {
-  const driver::ReplaceResult done = driver::run_replace({.target = options.target,
-                                                          .records = options.records,
-                                                          .output = options.output,
-                                                          .accepts_bounded = options.accept_bounded,
-                                                          .is_forced = options.force,
-                                                          .is_dry_run = options.dry_run});
+  const driver::ReplaceResult done =
+      driver::run_replace({.target = options.target,
+                           .records = options.records,
+                           .output = options.output,
+                           .accept = {options.accept_bounded, options.accept_tested},
+                           .is_forced = options.force,
+                           .is_dry_run = options.dry_run});
   std::vector<ReplaceResult> results;
   for (const driver::Replacement& one : done.replacements) {
     results.push_back({one.record, one.function, to_public(one.status), one.reason, one.warnings});

@@ -6,7 +6,9 @@
 #include "binary/object.hpp"
 #include "binary/writer.hpp"
 #include "contract/describe.hpp"
+#include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
+#include "proof/bounds.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -68,7 +70,7 @@ Artifact assemble(const std::string& name, const x86::Program& target, const x86
 std::vector<std::string> evidence(const record::Record& record) {
   std::vector<std::string> lines{
       fmt::format("{}, rewritten by supo {} for {}", record.function, version(), record.cpu),
-      "verdict: " + record.verdict};
+      "verdict: " + verdict_label(record)};
   for (const std::string& line : contract::describe(record.contract)) lines.push_back(line);
   for (const std::string& line : record.assumptions) lines.push_back("assumes: " + line);
   if (!record.features.empty()) lines.push_back("needs: " + join(record.features, " "));
@@ -76,17 +78,17 @@ std::vector<std::string> evidence(const record::Record& record) {
 }
 
 Artifact assemble_and_prove(record::Record record, const x86::Program& target,
-                            const x86::Program& rewrite, const proof::Limits& limits) {
+                            const x86::Program& rewrite, const proof::Limits& limits,
+                            const proof::Acceptance& accept) {
   const Body body = assemble(record.function, target, rewrite, {}).body;
-  const proof::Result proof = proof::prove(target, body.program, record.contract, limits);
-  if (!std::holds_alternative<proof::Proved>(proof.verdict)) {
+  const proof::Result proof = (accept.bounded ? proof::prove_furthest : proof::prove)(
+      target, body.program, record.contract, limits);
+  if (!accept.admits(proof.verdict)) {
     fail<Unsupported>("once assembled, its verdict is {} ({})", name(proof.verdict),
                       reason(proof.verdict));
   }
   record.rewrite = {body.code, x86::listing(body.program)};
-  record.verdict = name(proof.verdict);
-  record.assumptions = proof.assumptions;
-  record.features = x86::required_features(body.program.code).names();
+  record_proof(record, proof, target, body.program);
 
   Artifact artifact = assemble(record.function, target, rewrite, evidence(record));
   if (artifact.body.code != body.code) fail<Unsupported>("its comments change its code");
@@ -114,7 +116,7 @@ const binary::ElfSymbol* other_definition(const binary::File& file, const std::s
 
 Artifact make_artifact(const std::string& name, const Body& target, const x86::Program& rewrite,
                        const contract::Contract& contract, const x86::Cpu& cpu,
-                       const proof::Limits& limits) {
+                       const proof::Limits& limits, const proof::Acceptance& accept) {
   const record::Record claim{.function = name,
                              .target = {target.code, x86::listing(target.program)},
                              .contract = contract,
@@ -123,7 +125,7 @@ Artifact make_artifact(const std::string& name, const Body& target, const x86::P
                              .supo_version = version()};
   const auto attempt = [&](Constants constants) {
     return assemble_and_prove(claim, target.program, as_written(rewrite, target.program, constants),
-                              limits);
+                              limits, accept);
   };
   // A window stays in its file, where the constants already are.
   if (contract.is_window()) return attempt(Constants::borrowed);

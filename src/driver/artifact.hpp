@@ -17,10 +17,10 @@ struct Artifact {
 };
 
 /// Assembles a rewrite of the function `name`, decodes the object and proves that. Throws
-/// Unsupported, with the reason, if any of this fails.
+/// Unsupported, with the reason, if any of this fails or the verdict is not accepted.
 Artifact make_artifact(const std::string& name, const Body& target, const x86::Program& rewrite,
                        const contract::Contract& contract, const x86::Cpu& cpu,
-                       const proof::Limits& limits = {});
+                       const proof::Limits& limits = {}, const proof::Acceptance& accept = {});
 
 /// Why the artifact's object cannot simply be linked in place of `file`, if it cannot.
 std::optional<std::string> link_obstacle(const binary::File& file, const binary::Function& function,

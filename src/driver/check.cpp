@@ -12,6 +12,7 @@
 #include "driver/find_records.hpp"
 #include "driver/output.hpp"
 #include "driver/settings.hpp"
+#include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
 #include "record/audit.hpp"
 #include "semantics/lift.hpp"
@@ -53,6 +54,10 @@ std::optional<std::string> find_misstatement(const Record& stored, const Record&
     return fmt::format("the features are wrong: the rewrite needs {}",
                        derived.features.empty() ? "none" : join(derived.features, " "));
   }
+  if (!stored.covers.empty() && stored.covers != derived.covers) {
+    return fmt::format("the record says that it covers {}, but it is {}", stored.covers,
+                       verdict_label(derived));
+  }
   for (const std::string& assumption : derived.assumptions) {
     if (std::ranges::count(stored.assumptions, assumption) == 0) {
       return fmt::format("the record leaves out the assumption '{}'", assumption);
@@ -90,7 +95,7 @@ class RecordCheck {
     check_.window = stored.window;
     if (const auto contradiction = find_contradiction(stored)) fail("{}", *contradiction);
     Record current = prove(stored);
-    check_.reason = current.verdict;
+    check_.reason = verdict_label(current);
     const auto misstatement = find_misstatement(stored, current);
     if (misstatement && !options_.update) fail("{}; --update would correct it", *misstatement);
     if (against_) compare(*against_, current);
@@ -104,15 +109,13 @@ class RecordCheck {
     const x86::Program target = decode("target", record.target);
     const x86::Program rewrite = decode("rewrite", record.rewrite);
     if (target.has_endbr && !rewrite.has_endbr) fail("the rewrite lacks the target's endbr64");
-    proof::Result proof =
+    const proof::Result proof =
         proof::prove(target, rewrite, record.contract,
                      {.effort = options_.effort, .bound = record.bound, .emit_smt = emit_smt_});
     check_.seconds += proof.seconds;
     check_.verdict = proof.verdict;
     judge(proof.verdict, record.verdict);
-    record.verdict = name(proof.verdict);
-    record.assumptions = std::move(proof.assumptions);
-    record.features = x86::required_features(rewrite.code).names();
+    record_proof(record, proof, target, rewrite);
     record.target.listing = x86::listing(target);
     record.rewrite.listing = x86::listing(rewrite);
     return record;
@@ -128,14 +131,10 @@ class RecordCheck {
   }
 
   void judge(const proof::Verdict& verdict, std::string_view claimed) const {
-    if (std::holds_alternative<proof::Proved>(verdict)) return;
-    if (!std::holds_alternative<proof::Bounded>(verdict)) {
-      fail("{}: {}", name(verdict), reason(verdict));
-    }
-    if (claimed == "proved") fail("the record says proved, but it is only {}", reason(verdict));
-    if (std::ranges::count(options_.accept, "bounded") == 0) {
-      fail("bounded: {}; --accept bounded would allow that", reason(verdict));
-    }
+    const proof::Acceptance accept{.bounded = std::ranges::count(options_.accept, "bounded") != 0,
+                                   .tested = std::ranges::count(options_.accept, "tested") != 0};
+    if (const auto objection = object_to_weaker(verdict, claimed, accept)) fail("{}", *objection);
+    if (!accept.admits(verdict)) fail("{}: {}", name(verdict), reason(verdict));
   }
 
   /// If the code has changed or moved, `record` becomes one about the code that is there.
@@ -149,13 +148,13 @@ class RecordCheck {
       context_ =
           fmt::format("stale: the {} has changed in {}; against the new code, ", subject, name);
       record = prove(build.claim_about(found, record));
-      check_.reason =
-          fmt::format("the {} has changed in {}, and the rewrite is still {}{}", subject, name,
-                      record.verdict, options_.update ? "" : "; --update would refresh the record");
+      check_.reason = fmt::format("the {} has changed in {}, and the rewrite is still {}{}",
+                                  subject, name, verdict_label(record),
+                                  options_.update ? "" : "; --update would refresh the record");
     } else {
       context_ = fmt::format("under the stricter contract that {} demands, ", name);
       const Record claim = build.claim_about(found, record);
-      const std::string verdict = claim == record ? record.verdict : prove(claim).verdict;
+      const std::string verdict = verdict_label(claim == record ? record : prove(claim));
       check_.reason = fmt::format("{}; {} has the {}", verdict, name,
                                   found.state == State::applied ? "rewrite" : "target");
       if (record.window && record.window != found.place()) {

@@ -57,7 +57,7 @@ std::string explain_no_gain(const search::Result& found, std::span<const Finalis
   });
   return fmt::format(
       "{} looked cheaper, but for the best of them: {}{}; {}",
-      count_of(finalists.size(), "proved rewrite"), describe_speed(found.target, best, objective),
+      count_of(finalists.size(), "rewrite"), describe_speed(found.target, best, objective),
       is_shorter(best.rated, found.target) ? "" : ", and it is no shorter", candidates);
 }
 

@@ -29,6 +29,13 @@ double guess_cycles(const Prospect& prospect, cost::Objective objective) {
          prospect.rated.cycles.of(objective);
 }
 
+Approach approach_for(const Body& body, const SearchJob& job) {
+  const Approach usual = choose_approach(body.program, job.windows.instructions);
+  const bool has_both_ways =
+      usual == Approach::windows ? job.settings.accept.bounded : !body.callees.empty();
+  return has_both_ways ? Approach::whole_then_windows : usual;
+}
+
 }  // namespace
 
 Plan make_plan(const Workbench& bench, const binary::Function& function) {
@@ -37,9 +44,7 @@ Plan make_plan(const Workbench& bench, const binary::Function& function) {
   if (job.mode == Mode::windows) return plan;
   try {
     Body body = load_body(bench.file, function);
-    plan.approach = job.mode == Mode::function
-                        ? Approach::whole
-                        : choose_approach(body.program, job.windows.instructions);
+    plan.approach = job.mode == Mode::function ? Approach::whole : approach_for(body, job);
     if (plan.approach != Approach::windows) plan.body = std::move(body);
   } catch (const Unsupported& unsupported) {
     if (job.mode == Mode::function) throw;

@@ -17,10 +17,12 @@
 #include "driver/explain.hpp"
 #include "driver/find_records.hpp"
 #include "driver/inspect.hpp"
+#include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
 #include "patch/function.hpp"
 #include "patch/object.hpp"
 #include "patch/window.hpp"
+#include "proof/bounds.hpp"
 #include "record/audit.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -210,11 +212,6 @@ class Replacer {
     work.result.after = load_body(patched_, moved.value_or(function));
   }
 
-  [[nodiscard]] bool accepts(const proof::Verdict& verdict) const {
-    return std::holds_alternative<proof::Proved>(verdict) ||
-           (job_.accepts_bounded && std::holds_alternative<proof::Bounded>(verdict));
-  }
-
   void prove(Work& work) const {
     Replacement& result = work.result;
     const auto prove_under = [&](const contract::Contract& contract) {
@@ -223,11 +220,13 @@ class Replacer {
     };
     const contract::Contract& recorded = work.record.contract;
     const proof::Verdict& verdict = result.proof.emplace(prove_under(result.contract)).verdict;
-    if (accepts(verdict)) return;
-    if (std::holds_alternative<proof::Bounded>(verdict)) {
-      fail<Unsupported>("it is only {}; give --accept bounded to apply it", reason(verdict));
+    if (const auto objection = object_to_weaker(verdict, work.record.verdict, job_.accept)) {
+      fail<Unsupported>("{}", *objection);
     }
-    if (result.contract != recorded && accepts(prove_under(recorded).verdict)) {
+    result.covers = proof::describe_coverage(result.before.program, result.after.program,
+                                             result.contract, verdict);
+    if (job_.accept.admits(verdict)) return;
+    if (result.contract != recorded && job_.accept.admits(prove_under(recorded).verdict)) {
       if (result.window) {
         fail<Unsupported>(
             "more is live in this file than the record's contract says ({}: {}); search {} itself",

@@ -16,7 +16,7 @@ struct ReplaceJob {
   std::filesystem::path target;
   std::vector<std::filesystem::path> records;  ///< Or folders of them.
   std::filesystem::path output;                ///< May be empty in a dry run.
-  bool accepts_bounded = false;
+  proof::Acceptance accept;
   bool is_forced = false;  ///< Apply a rewrite that its jump makes slower.
   bool is_dry_run = false;
   std::optional<MeasureJob> measure;
@@ -40,6 +40,7 @@ struct Replacement {
   Body after;  ///< As it was read back from the patched file.
   contract::Contract contract;
   std::optional<proof::Result> proof;
+  std::string covers;  ///< In words, if the proof is bounded.
 };
 
 struct ReplaceResult {

@@ -84,8 +84,9 @@ class FunctionSearch {
 
   Improvement deliver(const search::Rated& before, Finalist finalist) const {
     const binary::Function& function = outcome_.function;
-    const Artifact artifact = make_artifact(function.name, target_, finalist.rated.program,
-                                            outcome_.contract, job_.settings.cpu);
+    const Artifact artifact =
+        make_artifact(function.name, target_, finalist.rated.program, outcome_.contract,
+                      job_.settings.cpu, {.bound = job_.settings.bound}, job_.settings.accept);
     const OutputFiles files = output_files(job_.out, function.name);
     write_artifact(artifact, files);
 

@@ -1,5 +1,6 @@
 #include "driver/verify.hpp"
 
+#include "proof/bounds.hpp"
 #include "support/error.hpp"
 
 namespace supo::driver {
@@ -40,10 +41,11 @@ OutputFiles deliver(const Verification& verification, const Body& target, const 
   const OutputFiles files = output_files(output.result, name);
   try {
     write_artifact(make_artifact(name, target, rewrite.program, verification.contract,
-                                 x86::find_cpu(output.cpu), limits),
+                                 x86::find_cpu(output.cpu), limits, output.accept),
                    files);
   } catch (const Unsupported& unsupported) {
-    fail("the rewrite of {} is proved, but cannot be written: {}", name, unsupported.what());
+    fail("the rewrite of {} is {}, but cannot be written: {}", name,
+         proof::name(verification.proof.verdict), unsupported.what());
   }
   return files;
 }
@@ -65,8 +67,13 @@ Verification run_verify(const VerifyOptions& options, const VerifyOutput& output
                          .effort = options.timeout_seconds,
                          .bound = options.bound,
                          .emit_smt = output.queries};
-    result.proof = proof::prove(target.program, rewrite.program, result.contract, limits);
-    if (!output.result.empty() && std::holds_alternative<proof::Proved>(result.proof.verdict)) {
+    const auto prove = output.accept.bounded ? proof::prove_furthest : proof::prove;
+    result.proof = prove(target.program, rewrite.program, result.contract, limits);
+    const proof::Verdict& verdict = result.proof.verdict;
+    result.covers = describe_coverage(target.program, rewrite.program, result.contract, verdict);
+    if (!output.result.empty() && output.accept.admits(verdict)) {
+      if (const auto* bounded = std::get_if<proof::Bounded>(&verdict))
+        limits.bound = bounded->bound;
       limits.emit_smt.clear();
       result.files = deliver(result, target, rewrite, limits, output);
     }

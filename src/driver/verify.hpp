@@ -12,15 +12,17 @@ struct Verification {
   binary::Function function;  ///< The target's.
   contract::Contract contract;
   proof::Result proof;
+  std::string covers;                ///< In words, if the proof is bounded.
   x86::Features features;            ///< What the rewrite needs.
-  std::optional<OutputFiles> files;  ///< If they were asked for, and the verdict is `proved`.
+  std::optional<OutputFiles> files;  ///< If they were asked for, and the verdict is accepted.
 };
 
 /// The folders that a verification writes to. An empty path is unset.
 struct VerifyOutput {
   std::filesystem::path queries;
-  std::filesystem::path result;  ///< For a proved rewrite's files, as a search writes them.
+  std::filesystem::path result;  ///< For an accepted rewrite's files, as a search writes them.
   std::string cpu = "native";    ///< What the record says that the rewrite is tuned for.
+  proof::Acceptance accept;
 };
 
 /// Something that is not modelled gives the verdict `unknown`. Throws Error.

@@ -109,7 +109,7 @@ std::vector<ConcreteRun> ConcreteRunner::run(const x86::Program& program,
   Terms terms;
   const contract::Contract contract;
   Inputs inputs(terms, contract, Inputs::Frame::none);
-  const Run run = explore(program, inputs, {.bound = kLoopBound, .finishes_fixed_loops = true});
+  const Run run = explore(program, inputs, {.bound = kLoopBound});
   smt::BitVectorEncoder encoder(context_->z3, smt::BitVectorEncoder::Hard::exact);
   std::vector<ConcreteRun> results;
   for (const Testcase& testcase : testcases) {

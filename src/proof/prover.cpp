@@ -70,7 +70,7 @@ class Prover {
 
   Verdict prove_raising_bound() {
     Verdict best = Unknown{};
-    RunOptions options{.bound = kFirstBound, .finishes_fixed_loops = true};
+    RunOptions options{.bound = kFirstBound};
     for (; options.bound <= kLastBound; options.bound *= 2) {
       const std::optional<Unrolled> runs = try_to_unroll(options);
       if (!runs) break;

@@ -22,8 +22,7 @@ std::vector<sandbox::Testcase> reach_here(const x86::Program& program,
   contract::Contract unshared = contract;
   unshared.keep_accesses = false;  // What is read has to come from the testcase.
   Inputs inputs(terms, unshared);
-  const Run run = explore(program, inputs,
-                          {.bound = limits.bound.value_or(kBound), .finishes_fixed_loops = true});
+  const Run run = explore(program, inputs, {.bound = limits.bound.value_or(kBound)});
   const std::vector<Hint> hints = layout_hints(inputs, run);
   Solver solver(limits.effort, hints, limits.emit_smt);
   std::vector<Term> premises = premises_of(inputs, run);

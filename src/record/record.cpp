@@ -53,7 +53,7 @@ Place read_place(const Field& field) {
 
 Record read_record(const Field& field) {
   field.allow_only({"format", "version", "supo_version", "function", "window", "verdict", "bound",
-                    "assumptions", "cpu", "features", "contract", "target", "rewrite"});
+                    "covers", "assumptions", "cpu", "features", "contract", "target", "rewrite"});
   if (field["version"].integer<unsigned>() == 0) field["version"].reject("is 0");
   Record record{.function = field["function"].text(),
                 .target = read_code(field["target"]),
@@ -65,6 +65,7 @@ Record read_record(const Field& field) {
                 .cpu = field["cpu"].text(),
                 .supo_version = field["supo_version"].text()};
   if (const auto bound = field.find("bound")) record.bound = bound->integer<unsigned>();
+  if (const auto covers = field.find("covers")) record.covers = covers->text();
   if (record.contract.is_window()) {
     record.window = read_place(field["window"]);
   } else if (const auto window = field.find("window")) {
@@ -86,6 +87,7 @@ std::string to_text(const Record& record) {
   }
   object["verdict"] = record.verdict;
   if (record.bound) object["bound"] = *record.bound;
+  if (!record.covers.empty()) object["covers"] = record.covers;
   object["assumptions"] = json::array(record.assumptions.begin(), record.assumptions.end());
   object["cpu"] = record.cpu;
   object["features"] = json::array(record.features.begin(), record.features.end());

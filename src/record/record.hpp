@@ -46,6 +46,7 @@ struct Record {
   std::string supo_version;
   std::optional<Place> window;                   ///< Just if the contract is a window's.
   std::optional<contract::Deviation> deviation;  ///< If floating point need not be exact.
+  std::string covers;  ///< If it is bounded, inputs that stay within the bound, in words.
 
   bool operator==(const Record&) const = default;
 };

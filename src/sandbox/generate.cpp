@@ -78,4 +78,21 @@ Generated generate_testcases(const x86::Program& target, const contract::Contrac
   return generated;
 }
 
+std::vector<Testcase> generate_long_testcases(const x86::Program& target,
+                                              const contract::Contract& contract, size_t count,
+                                              uint64_t seed, uint32_t rounds) {
+  Random random(seed);
+  generate::Subject subject(target, contract);
+  Drafter drafter(subject, random);
+  drafter.stretch(rounds);
+  Pool pool;
+  for (size_t attempt = 0; pool.size() < count && attempt < 4 * count; ++attempt) {
+    pool.add(drafter.draw(kind_to_draw(attempt)));
+    if (drafter.steps() > 20 * kStepBudget) break;
+  }
+  std::vector<Testcase> testcases;
+  for (const Draft* draft : pool.select(count)) testcases.push_back(draft->testcase);
+  return testcases;
+}
+
 }  // namespace supo::sandbox

@@ -22,4 +22,9 @@ struct Generated {
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
                              size_t count, uint64_t seed);
 
+/// Testcases on which loops run for up to about `rounds`, where counts, ends and lists decide that.
+std::vector<Testcase> generate_long_testcases(const x86::Program& target,
+                                              const contract::Contract& contract, size_t count,
+                                              uint64_t seed, uint32_t rounds);
+
 }  // namespace supo::sandbox

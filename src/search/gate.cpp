@@ -1,8 +1,10 @@
 #include "search/gate.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
-#include "proof/prove.hpp"
+#include "proof/bounds.hpp"
 
 namespace supo::search {
 namespace {
@@ -42,6 +44,11 @@ void insert_by_price(std::vector<Entry>& entries, Entry entry) {
 }
 
 }  // namespace
+
+std::string why_not_admitted(const proof::Verdict& verdict) {
+  if (std::holds_alternative<proof::Unknown>(verdict)) return reason(verdict);
+  return fmt::format("it is only {0}, which needs --accept {0}", name(verdict));
+}
 
 Gate::Gate(const Problem& problem, float target_price)
     : problem_(problem), target_price_(target_price), evaluator_(problem) {}
@@ -115,25 +122,35 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
   std::optional<Entry> entry = take();
   if (!entry) return false;
   if (!evaluator_.load(pointers_to(entry->lines)) || evaluator_.measure() != 0) return true;
+  if (problem_.options.accept.bounded && !evaluator_.passes_reserve()) return true;
 
-  proof::Limits limits{.effort = kFirstEffort * std::pow(4, entry->attempts), .cancel = cancel};
+  proof::Limits limits{.effort = kFirstEffort * std::pow(4, entry->attempts),
+                       .bound = problem_.options.bound,
+                       .cancel = cancel};
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
-  const proof::Verdict verdict =
-      prove(problem_.original, problem_.finish(entry->lines), problem_.terms, limits).verdict;
+  const x86::Program rewrite = problem_.finish(entry->lines);
+  const proof::Verdict verdict = prove(problem_.original, rewrite, problem_.terms, limits).verdict;
   if (const auto* refuted = std::get_if<proof::Refuted>(&verdict)) {
     learn(refuted->counterexample.testcase);
     return true;
   }
+  if (std::holds_alternative<proof::Bounded>(verdict)) {
+    if (const auto hang = proof::find_hang(problem_.original, rewrite, problem_.terms)) {
+      learn(*hang);
+      return true;
+    }
+  }
 
   const std::scoped_lock lock(mutex_);
-  if (std::holds_alternative<proof::Proved>(verdict)) {
+  if (problem_.options.accept.admits(verdict)) {
+    if (std::holds_alternative<proof::Proved>(verdict)) ++statistics_.proved;
     keep(std::move(*entry));
     return true;
   }
-  const auto* unknown = std::get_if<proof::Unknown>(&verdict);
   if (entry->attempts == 0) ++statistics_.undecided;
-  statistics_.undecided_reason = unknown != nullptr ? unknown->reason : "a loop has no bound";
-  if (unknown != nullptr &&
+  statistics_.undecided_reason = why_not_admitted(verdict);
+  // With more effort, a loop may turn out to end within a higher bound.
+  if (!std::holds_alternative<proof::Tested>(verdict) &&
       ++entry->attempts < (deadline ? kMostAttempts : kMostAttemptsWithoutClock)) {
     insert_by_price(waiting_, std::move(*entry));
   }
@@ -141,7 +158,6 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
 }
 
 void Gate::keep(Entry entry) {
-  ++statistics_.proved;
   if (entry.attempts > 0 && statistics_.undecided > 0) --statistics_.undecided;
   std::erase_if(finalists_, [&](const Entry& old) { return old.kind == entry.kind; });
   insert_by_price(finalists_, std::move(entry));

@@ -10,6 +10,9 @@
 
 namespace supo::search {
 
+/// For a verdict that is no refutation.
+std::string why_not_admitted(const proof::Verdict& verdict);
+
 /// Stands between the chains and the result. It proves the rewrites that they hand in, cheapest
 /// first, and hands back counterexamples. Any thread may call it, but only one may prove.
 class Gate {

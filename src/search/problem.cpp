@@ -37,6 +37,22 @@ std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
   return testcases;
 }
 
+/// What a bounded proof leaves out, testcases must check.
+std::vector<sandbox::Testcase> find_reserve(const Problem& problem) {
+  constexpr size_t kLongRuns = 24;
+  constexpr unsigned kUsualBound = 128;
+  const Options& options = problem.options;
+  std::vector<sandbox::Testcase> reserve =
+      sandbox::generate_testcases(problem.target, problem.contract, kReserve, ~options.seed)
+          .testcases;
+  if (!options.accept.bounded || !x86::has_loop(problem.target.code)) return reserve;
+  const unsigned rounds = 4 * std::max(options.bound.value_or(0), kUsualBound);
+  const std::vector<sandbox::Testcase> longer = sandbox::generate_long_testcases(
+      problem.target, problem.contract, kLongRuns, options.seed, rounds);
+  reserve.insert(reserve.end(), longer.begin(), longer.end());
+  return reserve;
+}
+
 std::vector<cost::Example> to_examples(const Problem& problem,
                                        std::span<const sandbox::Testcase> testcases) {
   std::vector<cost::Example> examples;
@@ -90,8 +106,7 @@ Problem::Problem(const x86::Program& program, const contract::Contract& promise,
       options(asked),
       testcases(find_testcases(*this)),
       examples(to_examples(*this, testcases)),
-      reserve(to_examples(
-          *this, sandbox::generate_testcases(target, contract, kReserve, ~options.seed).testcases)),
+      reserve(to_examples(*this, find_reserve(*this))),
       lines(to_rewrite(target)),
       survey(search::survey(target, contract, testcases)),
       catalogue(survey, options),

@@ -56,16 +56,17 @@ Review Reviewer::offer(const x86::Program& program) {
           rate(finished, problem_.options.cpu,
                std::span(problem_.testcases).first(distance == 0 ? problem_.testcases.size() : 0))};
   proof::Verdict verdict =
-      proof::prove(problem_.original, finished, problem_.terms, {.effort = 1, .cancel = &is_over_})
+      proof::prove(problem_.original, finished, problem_.terms,
+                   {.effort = 1, .bound = problem_.options.bound, .cancel = &is_over_})
           .verdict;
   if (auto* refuted = std::get_if<proof::Refuted>(&verdict)) {
     if (distance == 0) review.kind = Kind::refuted;
     review.reason = std::move(refuted->reason);
     review.counterexample = std::move(refuted->counterexample);
-  } else if (std::holds_alternative<proof::Proved>(verdict)) {
+  } else if (distance == 0 && problem_.options.accept.admits(verdict)) {
     review.kind = is_cheaper ? Kind::better : Kind::no_better;
-  } else if (const auto* unknown = std::get_if<proof::Unknown>(&verdict); distance == 0) {
-    review.reason = unknown != nullptr ? unknown->reason : "a loop has no bound";
+  } else if (distance == 0) {
+    review.reason = why_not_admitted(verdict);
   }
   return review;
 }

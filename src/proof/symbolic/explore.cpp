@@ -63,9 +63,7 @@ class Explorer {
       const auto again = waiting_.find(loop.instruction);
       if (again == waiting_.end()) return;
       const Term guard = again->second.guard;
-      if (options_.finishes_fixed_loops && guard == entered && ++fixed_rounds <= kMaxFixedRounds) {
-        continue;
-      }
+      if (guard == entered && ++fixed_rounds <= kMaxFixedRounds) continue;
       if (++rounds > options_.bound) {
         run_.outruns = either(run_.outruns, guard);
         waiting_.erase(again);

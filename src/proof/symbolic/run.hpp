@@ -64,10 +64,9 @@ struct Run {
 };
 
 struct RunOptions {
-  /// How often a loop may jump back, each time that it is entered.
+  /// How often a loop may jump back, each time that it is entered. Rounds that no input can leave
+  /// do not count, within reason.
   unsigned bound = 0;
-  /// Rounds that no input can leave do not count, within reason.
-  bool finishes_fixed_loops = false;
   size_t max_terms = 2'000'000;
   /// When a rewrite is run, the footprint of its target.
   const Footprint* target = nullptr;

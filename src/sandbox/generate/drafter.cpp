@@ -43,6 +43,11 @@ bool Drafter::add_fuel() {
   return true;
 }
 
+void Drafter::stretch(uint32_t length) {
+  length_ = length;
+  fuel_ = std::max(kMaxFuel, 4 * length);
+}
+
 void Drafter::find_roles() {
   const bool has_loop = x86::has_loop(subject_.program.code);
   if (!has_loop && std::ranges::none_of(subject_.effects, [](const semantics::Effects& effects) {
@@ -199,9 +204,11 @@ Bytes Drafter::add_field(Draft& draft, Field field) {
   if (field.role == Role::end && !draft.buffers.empty()) {
     const Draft::Buffer& buffer = draft.buffers.back();
     const uint64_t stride = buffer.element.bytes != 0 ? buffer.element.bytes : 8;
-    write_lane(value, buffer.address + stride * random_.below(10));
+    write_lane(value, buffer.address + stride * random_.below(length_.value_or(10)));
   } else if (field.role >= Role::pointer && field.bytes == 8) {
     write_lane(value, add_buffer(draft, field));
+  } else if (field.role == Role::count && length_ && field.bytes <= 8) {
+    write_lane(value, random_.below(*length_));
   } else {
     values_.fill(value, field.element, style_of(draft, field.source));
   }
@@ -213,9 +220,11 @@ uint64_t Drafter::add_buffer(Draft& draft, const Field& field) {
   const Source& source = subject_.sources[field.source];
   const bool is_argument = field.source < subject_.argument_count;
   // Null ends a list, and takes the branch that checks for it.
-  const bool may_be_null = draft.kind == Draft::Kind::mixed && source.declared_bytes == 0;
+  const bool may_be_null =
+      draft.kind == Draft::Kind::mixed && source.declared_bytes == 0 && !length_;
   const bool is_link = std::ranges::count(draft.buffers, field.source, &Draft::Buffer::source) != 0;
-  if ((may_be_null && random_.one_in(is_argument ? 24 : 8)) || (is_link && random_.one_in(3))) {
+  if ((may_be_null && random_.one_in(is_argument ? 24 : 8)) ||
+      (is_link && random_.one_in(length_.value_or(6) / 2))) {
     return 0;
   }
   const uint64_t stride = source.element.bytes != 0 ? source.element.bytes : 1U << random_.below(4);

@@ -21,6 +21,8 @@ class Drafter {
 
   /// Lets loops run longer. False if they already run as long as they may.
   bool add_fuel();
+  /// From now on, counts, arrays and lists are up to about this long.
+  void stretch(uint32_t length);
   /// Of all runs so far.
   [[nodiscard]] size_t steps() const { return steps_; }
 
@@ -46,6 +48,7 @@ class Drafter {
   Random& random_;
   Values values_;
   uint32_t fuel_ = 80;
+  std::optional<uint32_t> length_;  ///< Once stretched.
   size_t steps_ = 0;
   /// While roles are being found, this source gets random bits and all the others are small.
   std::optional<uint32_t> probed_;

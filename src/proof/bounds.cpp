@@ -1,0 +1,102 @@
+#include "proof/bounds.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "proof/counterexample/layout.hpp"
+#include "proof/counterexample/model.hpp"
+#include "proof/coverage.hpp"
+#include "proof/obligations.hpp"
+#include "proof/solve.hpp"
+#include "proof/transport.hpp"
+#include "sandbox/execute.hpp"
+
+namespace supo::proof {
+namespace {
+
+constexpr unsigned kFurthestBound = 128;
+constexpr double kEffortForHigherBound = 1;
+/// Each doubling may cost four times as much as the last, so none follows a run larger than this.
+constexpr size_t kMostTermsToDouble = 60'000;
+
+ProcessResult run_apart(const std::function<std::string()>& job) {
+  return run_isolated(job, {std::nullopt, Limits().memory_bytes, nullptr});
+}
+
+bool can_double(const x86::Program& target, const x86::Program& rewrite,
+                const contract::Contract& contract, unsigned bound) {
+  const auto unroll = [&] {
+    Terms terms;
+    Inputs inputs(terms, contract);
+    for (const x86::Program* side : {&target, &rewrite}) {
+      explore(*side, inputs, {.bound = bound, .max_terms = kMostTermsToDouble});
+    }
+    return std::string();
+  };
+  return 2 * bound <= kFurthestBound && run_apart(unroll).succeeded();
+}
+
+std::vector<sandbox::Testcase> hangs_here(const x86::Program& target, const x86::Program& rewrite,
+                                          contract::Contract contract) {
+  constexpr unsigned kSoon = 2;
+  constexpr unsigned kLate = 16;
+  constexpr double kEffort = 0.25;
+  contract.keep_accesses = false;  // What is read has to come from the testcase.
+  Terms terms;
+  Inputs inputs(terms, contract);
+  const Run brief = explore(target, inputs, {.bound = kSoon});
+  const Run lengthy = explore(rewrite, inputs, {.bound = kLate, .target = &brief.footprint});
+  const std::vector<Hint> hints = layout_hints(inputs, brief);
+  std::vector<Term> premises = premises_of(inputs, brief);
+  premises.insert(premises.end(), {~brief.outruns, Layout(inputs, brief, brief).is_usual()});
+
+  const Answer answer = Solver(kEffort, hints).solve(premises, std::array{lengthy.outruns});
+  const auto* const possible = std::get_if<Possible>(&answer);
+  if (possible == nullptr) return {};
+  const sandbox::Testcase testcase = Model(possible->assignment, hints).testcase(inputs);
+  if (sandbox::execute(rewrite, testcase).ending != sandbox::Ending::out_of_fuel) return {};
+  return {testcase};
+}
+
+}  // namespace
+
+Result prove_furthest(const x86::Program& target, const x86::Program& rewrite,
+                      const contract::Contract& contract, const Limits& limits) {
+  Result best = prove(target, rewrite, contract, limits);
+  if (limits.bound) return best;
+  Limits higher = limits;
+  higher.effort = std::min(limits.effort, kEffortForHigherBound);
+  while (const auto* const bounded = std::get_if<Bounded>(&best.verdict)) {
+    if (!can_double(target, rewrite, contract, bounded->bound)) break;
+    higher.bound = 2 * bounded->bound;
+    Result next = prove(target, rewrite, contract, higher);
+    next.seconds = best.seconds += next.seconds;
+    if (std::holds_alternative<Unknown>(next.verdict)) break;
+    best = std::move(next);
+  }
+  return best;
+}
+
+std::string describe_coverage(const x86::Program& target, const x86::Program& rewrite,
+                              const contract::Contract& contract, const Verdict& verdict) {
+  const auto* const bounded = std::get_if<Bounded>(&verdict);
+  if (bounded == nullptr) return {};
+  const ProcessResult child =
+      run_apart([&] { return coverage_here(target, rewrite, contract, bounded->bound); });
+  if (child.succeeded() && !child.output.empty()) return child.output;
+  return fmt::format("all inputs on which no loop of either side repeats more than {} times",
+                     bounded->bound);
+}
+
+std::optional<sandbox::Testcase> find_hang(const x86::Program& target, const x86::Program& rewrite,
+                                           const contract::Contract& contract) {
+  if (!x86::has_loop(rewrite.code)) return std::nullopt;
+  const ProcessResult child =
+      run_apart([&] { return pack(hangs_here(target, rewrite, contract)); });
+  std::vector<sandbox::Testcase> hangs;
+  if (child.succeeded()) unpack(child.output, hangs);
+  return hangs.empty() ? std::nullopt : std::optional(hangs.front());
+}
+
+}  // namespace supo::proof
