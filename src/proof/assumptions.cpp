@@ -102,6 +102,15 @@ void assume_of_window(Words& words, const Inputs& inputs, const Run& target, con
   }
 }
 
+void assume_real_arithmetic(Words& words) {
+  words.emplace_back(
+      "floating-point results are equal as real arithmetic: their rounding may differ, by any "
+      "amount where terms cancel, and so may the sign of a zero");
+  words.emplace_back(
+      "nothing is promised of a floating-point result if a NaN, an infinity, an overflow or an "
+      "underflow arises on the way to it, or the target divides by zero");
+}
+
 }  // namespace
 
 Words assumptions_of(Inputs& inputs, const Run& target, const Run& rewrite) {
@@ -133,6 +142,9 @@ Words assumptions_of(Inputs& inputs, const Run& target, const Run& rewrite) {
     words.emplace_back(
         "MXCSR is at its default (round to nearest, no flushing, exceptions masked), "
         "and nobody reads its exception flags");
+    if (inputs.contract().numerics.mode == contract::Numerics::Mode::reassociate && !is_window) {
+      assume_real_arithmetic(words);
+    }
   }
   return words;
 }

@@ -25,8 +25,8 @@ Lanes read(const State& state, Part part) {
 
 class Comparison {
  public:
-  Comparison(Inputs& inputs, const Run& target, const Run& rewrite)
-      : inputs_(inputs), target_(target), rewrite_(rewrite) {}
+  Comparison(Inputs& inputs, const Run& target, const Run& rewrite, const Exemptions& exempt)
+      : inputs_(inputs), target_(target), rewrite_(rewrite), exempt_(exempt) {}
 
   std::vector<Term> violations() && {
     for (const auto& fault : rewrite_.fault_events) forbid(fault.guard);
@@ -91,11 +91,15 @@ class Comparison {
     const Lanes expected = read(a, {reg, low});
     const Lanes actual = read(b, {reg, low});
     if (reg.file == x86::RegisterFile::gpr) return require_equal(guard, expected[0], actual[0]);
-    for (size_t i = 0; i < expected.size(); ++i) require_equal_lanes(guard, expected[i], actual[i]);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const auto exempt = exempt_.bits.find({&a, first_word(reg) + i});
+      const Term compared = ~like(expected[i], exempt == exempt_.bits.end() ? 0 : exempt->second);
+      require_equal_lanes(guard, expected[i] & compared, actual[i] & compared);
+    }
   }
 
   void compare_memory() {
-    Footprint compared;
+    Footprint compared = exempt_.memory;
     for (const Run* side : {&target_, &rewrite_}) {
       for (const SharedMemory::Store& store : side->memory.stores()) {
         const Extent& extent = store.extent;
@@ -142,6 +146,7 @@ class Comparison {
   Inputs& inputs_;
   const Run& target_;
   const Run& rewrite_;
+  const Exemptions& exempt_;
   std::vector<Term> violations_;
   TermSet seen_;
 };
@@ -162,8 +167,9 @@ std::vector<Term> premises_of(Inputs& inputs, const Run& target) {
   return premises;
 }
 
-std::vector<Term> violations(Inputs& inputs, const Run& target, const Run& rewrite) {
-  return Comparison(inputs, target, rewrite).violations();
+std::vector<Term> violations(Inputs& inputs, const Run& target, const Run& rewrite,
+                             const Exemptions& exempt) {
+  return Comparison(inputs, target, rewrite, exempt).violations();
 }
 
 std::vector<Doubt> stack_misuses(const Inputs& inputs, const Run& target) {

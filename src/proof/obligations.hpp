@@ -1,7 +1,9 @@
 // The rules of docs/equivalence.md, as conditions on the inputs.
 #pragma once
 
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "proof/symbolic/run.hpp"
@@ -11,9 +13,17 @@ namespace supo::proof {
 /// What holds of the inputs that count: the target does not fault, and `restrict` is honoured.
 std::vector<Term> premises_of(Inputs& inputs, const Run& target);
 
+/// The results that are not compared bit for bit.
+struct Exemptions {
+  Footprint memory;
+  /// A mask for each register word, by the state at an exit of the target.
+  std::map<std::pair<const State*, size_t>, uint64_t> bits;
+};
+
 /// Conditions under any of which the rewrite breaks a rule, if neither side outruns its bound. The
 /// plainest come first.
-std::vector<Term> violations(Inputs& inputs, const Run& target, const Run& rewrite);
+std::vector<Term> violations(Inputs& inputs, const Run& target, const Run& rewrite,
+                             const Exemptions& exempt = {});
 
 /// What puts a program outside the model, on the inputs where a condition holds.
 struct Doubt {

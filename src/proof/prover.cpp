@@ -12,6 +12,7 @@
 #include "proof/counterexample/confirm.hpp"
 #include "proof/counterexample/layout.hpp"
 #include "proof/obligations.hpp"
+#include "proof/real/reassociation.hpp"
 #include "proof/solve.hpp"
 #include "proof/windows.hpp"
 
@@ -145,10 +146,15 @@ class Prover {
       if (may_hold(runs, doubt.conditions, share)) return Unknown{"the target " + doubt.reason};
     }
     const Layout layout(inputs_, runs.target, runs.rewrite);
-    const std::vector<Term> goals = violations(inputs_, runs.target, runs.rewrite);
+    const real::Reassociation reals(inputs_, runs.target, runs.rewrite);
+    std::vector<Term> goals = reals.exact_goals();
     Answer answer = solver_->solve(runs.within_bound(always()), goals, share);
     if (const auto* possible = std::get_if<Possible>(&answer)) {
       answer = make_real(runs, layout, goals, *possible, share);
+    }
+    if (is<Impossible>(answer)) {
+      answer = reals.decide(
+          {*solver_, runs.within_bound(always()), layout, hints_, share, limits_.effort}, goals);
     }
     if (const auto* undecided = std::get_if<Undecided>(&answer)) return Unknown{undecided->reason};
     if (const auto* possible = std::get_if<Possible>(&answer)) {

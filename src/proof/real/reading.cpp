@@ -1,0 +1,265 @@
+#include "proof/real/reading.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "proof/operations.hpp"
+#include "support/error.hpp"
+
+namespace supo::proof::real {
+namespace {
+
+using semantics::Op;
+
+template <typename Map, typename Make>
+typename Map::mapped_type remember(Map& map, const typename Map::key_type& key, Make make) {
+  if (const auto known = map.find(key); known != map.end()) return known->second;
+  const typename Map::mapped_type made = make();
+  return map.emplace(key, made).first->second;
+}
+
+bool is_special(Term term) {
+  return term->is_constant() && !std::isfinite(decode(term->value, term->bits));
+}
+
+}  // namespace
+
+void Reading::expect_number(Term term) {
+  const Term test = is_nan(term);
+  if (!test->is_constant()) nan_tests_.try_emplace(test, term);
+}
+
+Number Reading::number(Term term) {
+  return remember(numbers_, term, [&] { return read_number(term); });
+}
+
+Number Reading::read_number(Term term) {
+  if (is_special(term)) return {algebra_.atom({.term = term}), terms_.truth(true), true};
+  if (term->is_constant()) {
+    return {algebra_.constant(decode(term->value, term->bits)), terms_.truth(true)};
+  }
+  if (gives_number(term)) return read_operation(term);
+  if (const std::optional<Arms> arms = arms_of(term)) return choose(*arms);
+  const Term base = before_sign_change(term);
+  return base == term ? read_input(term) : with_sign(base, sign(term));
+}
+
+Number Reading::read_input(Term term) {
+  const Term input = bits(term);
+  return {algebra_.atom({.term = input}),
+          remember(finite_, input, [&] { return terms_.variable(1); })};
+}
+
+Number Reading::operand(Term term) {
+  const Number result = number(term);
+  if (result.may_be_special) fail<Unsupported>("an infinity or a NaN enters the arithmetic");
+  return result;
+}
+
+Number Reading::read_operation(Term term) {
+  Term is_defined = terms_.truth(true);
+  if (!takes_numbers(term)) {
+    const uint64_t is_signed = term->op == Op::float_from_signed ? 1 : 0;
+    return {algebra_.atom({Atom::Kind::integer, bits(term->args[0]), {}, is_signed}), is_defined};
+  }
+  std::vector<Real> args;
+  for (const Term arg : term->args) {
+    const Number read = operand(arg);
+    args.push_back(read.value);
+    is_defined = is_defined & read.is_defined;
+  }
+  switch (term->op) {
+    case Op::float_add: return {algebra_.add(args[0], args[1]), is_defined};
+    case Op::float_sub: return {algebra_.subtract(args[0], args[1]), is_defined};
+    case Op::float_mul: return {algebra_.multiply(args[0], args[1]), is_defined};
+    case Op::float_fma:
+      if ((term->value & semantics::kNegateProduct) != 0) args[0] = algebra_.negate(args[0]);
+      if ((term->value & semantics::kNegateAddend) != 0) args[2] = algebra_.negate(args[2]);
+      return {algebra_.add(algebra_.multiply(args[0], args[1]), args[2]), is_defined};
+    case Op::float_div:
+      if (is_zero(args[1])->is(1)) fail<Unsupported>("a divisor is always zero");
+      return {algebra_.multiply(args[0], algebra_.reciprocal(args[1])),
+              is_defined & ~is_zero(args[1])};
+    case Op::float_sqrt:
+      return {algebra_.atom({.kind = Atom::Kind::root, .args = args}),
+              is_defined & ~is_negative(args[0])};
+    case Op::float_round:
+      return {algebra_.atom({Atom::Kind::whole, {}, args, term->value & semantics::kRoundingMask}),
+              is_defined};
+    case Op::float_convert: return {args[0], is_defined};
+    default: fail<Unsupported>("an operation has no meaning in real arithmetic");
+  }
+}
+
+Number Reading::with_sign(Term base, Term sign_bit) {
+  const auto [value, is_defined, may_be_special] = operand(base);
+  const Real opposite = algebra_.negate(value);
+  if (sign_bit == sign(base)) return {value, is_defined};
+  if (sign_bit == ~sign(base)) return {opposite, is_defined};
+  const Real size = algebra_.greatest(value, opposite);
+  const Truth is_minus = truth(sign_bit);
+  return {choose(is_minus.holds, algebra_.negate(size), size), is_defined & is_minus.is_defined};
+}
+
+Number Reading::choose(const Arms& arms) {
+  const Truth condition = truth(arms.condition);
+  if (condition.holds->is_constant()) {
+    Number chosen = number(condition.holds->is(1) ? arms.then : arms.otherwise);
+    chosen.is_defined = chosen.is_defined & condition.is_defined;
+    return chosen;
+  }
+  const Number then = number(arms.then);
+  const Number otherwise = number(arms.otherwise);
+  const Term known = condition.is_defined;
+  return {choose(condition.holds, then.value, otherwise.value),
+          known & select(condition.holds, given(then.is_defined, known),
+                         given(otherwise.is_defined, known)),
+          then.may_be_special || otherwise.may_be_special};
+}
+
+// A mask multiplies, so that it does not matter where in a sum of products it is applied. To treat
+// comparisons likewise would double the products at each link of a chain.
+Real Reading::choose(Term condition, Real then, Real otherwise) {
+  if (condition->is(1) || then == otherwise) return then;
+  if (condition->is(0)) return otherwise;
+  if (is_complement(condition)) return choose(~condition, otherwise, then);
+  if (!has_relation(condition)) {
+    const Real mask = algebra_.atom({Atom::Kind::indicator, condition});
+    return algebra_.add(otherwise, algebra_.multiply(mask, algebra_.subtract(then, otherwise)));
+  }
+  if (const std::optional<Real> found = extreme(condition, then, otherwise)) return *found;
+  const Real shared = algebra_.common(then, otherwise);
+  const std::vector rests{algebra_.subtract(then, shared), algebra_.subtract(otherwise, shared)};
+  return algebra_.add(shared, algebra_.atom({Atom::Kind::choice, condition, rests}));
+}
+
+/// If the condition compares the two numbers that it chooses from.
+std::optional<Real> Reading::extreme(Term condition, Real then, Real otherwise) {
+  const Relation* const test = relation(condition);
+  if (test == nullptr || test->is_equality) return std::nullopt;
+  const Algebra::Direction tested = algebra_.direction(test->value);
+  const Algebra::Direction gap = algebra_.direction(algebra_.subtract(then, otherwise));
+  if (tested.unit != gap.unit) return std::nullopt;
+  return tested.sign == gap.sign ? algebra_.least(then, otherwise)
+                                 : algebra_.greatest(then, otherwise);
+}
+
+Truth Reading::truth(Term condition) {
+  return remember(truths_, condition, [&] { return read_truth(condition); });
+}
+
+Truth Reading::read_truth(Term condition) {
+  const std::vector<Term>& args = condition->args;
+  if (is_float_operation(condition)) return compare(condition);
+  for (const bool holds : {false, true}) {
+    const auto test = nan_tests_.find(holds ? ~condition : condition);
+    if (test != nan_tests_.end()) return {terms_.truth(holds), operand(test->second).is_defined};
+  }
+  if (condition->kind == Kind::extract && gives_number(args[0]) && condition == sign(args[0])) {
+    const Number signed_number = operand(args[0]);
+    return {is_negative(signed_number.value), signed_number.is_defined};
+  }
+  if (condition->kind == Kind::bit_and) return conjunction(args);
+  if (condition->kind == Kind::select) {
+    const std::array parts{truth(args[0]), truth(args[1]), truth(args[2])};
+    return {select(parts[0].holds, parts[1].holds, parts[2].holds),
+            parts[0].is_defined & select(parts[0].holds, parts[1].is_defined, parts[2].is_defined)};
+  }
+  if (condition->kind != Kind::bit_xor) return {of_argument_bits(condition), terms_.truth(true)};
+  Truth parity{terms_.truth(false), terms_.truth(true)};
+  for (const Term arg : args) {
+    const Truth part = truth(arg);
+    parity = {parity.holds ^ part.holds, parity.is_defined & part.is_defined};
+  }
+  return parity;
+}
+
+/// One part that is false decides, so `y != 0 && x / y > 1` is defined where y is 0.
+Truth Reading::conjunction(std::span<const Term> conditions) {
+  std::vector<Term> all_hold;
+  std::vector<Term> all_defined;
+  std::vector<Term> none_fails;
+  for (const Term condition : conditions) {
+    const Truth part = truth(condition);
+    all_hold.push_back(part.holds);
+    all_defined.push_back(part.is_defined);
+    none_fails.push_back(~part.is_defined | part.holds);
+  }
+  const Term holds = bitwise(Kind::bit_and, all_hold);
+  const Term is_defined = bitwise(Kind::bit_and, all_defined);
+  const bool are_alike = std::ranges::count(all_defined, is_defined) == std::ssize(all_defined);
+  return {holds, are_alike ? is_defined : is_defined | ~bitwise(Kind::bit_and, none_fails)};
+}
+
+Truth Reading::compare(Term comparison) {
+  const auto [left, right] = std::pair(comparison->args[0], comparison->args[1]);
+  const bool is_equality = comparison->op == Op::float_equal;
+  if (is_special(left) || is_special(right)) {
+    // Every real number compares with an infinity or a NaN as zero does.
+    const auto value = [](Term t) { return is_special(t) ? decode(t->value, t->bits) : 0; };
+    return {terms_.truth(!is_equality && value(left) < value(right)),
+            operand(is_special(left) ? right : left).is_defined};
+  }
+  const Number a = operand(left);
+  const Number b = operand(right);
+  const Real difference = algebra_.subtract(a.value, b.value);
+  return {is_equality ? is_zero(difference) : is_negative(difference), a.is_defined & b.is_defined};
+}
+
+Term Reading::is_zero(Real value) {
+  const auto [unit, sign, is_constant] = algebra_.direction(value);
+  return is_constant ? terms_.truth(sign == 0) : variable_for({unit, true});
+}
+
+Term Reading::is_negative(Real value) {
+  const auto [unit, sign, is_constant] = algebra_.direction(value);
+  if (is_constant) return terms_.truth(sign < 0);
+  return variable_for({sign < 0 ? algebra_.negate(unit) : unit, false});
+}
+
+Term Reading::variable_for(Relation relation) {
+  return remember(relation_variables_, {relation.value, relation.is_equality},
+                  [&] { return relations_.emplace(terms_.variable(1), relation).first->first; });
+}
+
+const Relation* Reading::relation(Term variable) const {
+  const auto found = relations_.find(variable);
+  return found == relations_.end() ? nullptr : &found->second;
+}
+
+bool Reading::has_relation(Term condition) const {
+  return std::ranges::any_of(parts_of({&condition, 1}, Addresses::skip),
+                             [&](Term part) { return relations_.contains(part); });
+}
+
+Term Reading::bits(Term term) {
+  return remember(bits_, term, [&] { return read_bits(term); });
+}
+
+// What is undefined is an unknown that the two sides share only if they are undefined alike.
+Term Reading::read_bits(Term term) {
+  if (gives_number(term)) return bits_of_number(term);
+  if (term->bits != 1) return of_argument_bits(term);
+  const auto [holds, is_defined] = truth(term);
+  return select(is_defined, holds, remember(undefined_truths_, {holds, is_defined}, [&] {
+                  return terms_.variable(1);
+                }));
+}
+
+Term Reading::bits_of_number(Term term) {
+  const Number read = operand(term);
+  return remember(encodings_, {read.value, read.is_defined, term->bits},
+                  [&] { return terms_.variable(term->bits); });
+}
+
+Term Reading::of_argument_bits(Term term) {
+  if (term->is_unknown()) return term;
+  std::vector<Term> args;
+  args.reserve(term->args.size());
+  for (const Term arg : term->args) {
+    args.push_back(takes_numbers(term) ? bits_of_number(arg) : bits(arg));
+  }
+  return rebuild(term, args);
+}
+
+}  // namespace supo::proof::real
