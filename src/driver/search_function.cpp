@@ -1,9 +1,12 @@
 #include "driver/search_function.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "binary/object.hpp"
 #include "driver/explain.hpp"
+#include "search/vectoriser/vectorise.hpp"
 #include "support/error.hpp"
 
 namespace supo::driver {
@@ -25,6 +28,8 @@ class FunctionSearch {
       : bench_(bench), job_(bench.job), file_(bench.file), target_(target), outcome_(outcome) {}
 
   void run(search::Options settings, std::optional<Seconds> patience) && {
+    std::ranges::move(search::vectorise(target_.program, outcome_.contract, settings.cpu),
+                      std::back_inserter(settings.seeds));
     search::Result& found =
         outcome_.search.emplace(bench_.search(outcome_.function, std::nullopt, target_.program,
                                               outcome_.contract, std::move(settings), patience));

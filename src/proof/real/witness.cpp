@@ -45,7 +45,7 @@ bool shows_sign_of_zero(Term term, const Simulation& values) {
 
 enum class Unreal : uint8_t { allowed, forbidden };
 
-/// Looks only at the arm that each choice takes.
+/// Looks only at the arm that each choice takes, and at one false part of a conjunction.
 bool are_exact(std::vector<Term> open, const Simulation& values, Unreal unreal) {
   TermSet seen;
   while (!open.empty()) {
@@ -57,6 +57,8 @@ bool are_exact(std::vector<Term> open, const Simulation& values, Unreal unreal) 
     const std::vector<Term>& args = term->args;
     if (term->kind == Kind::select) {
       open.insert(open.end(), {args[0], args[values[args[0]] != 0 ? 1 : 2]});
+    } else if (term->kind == Kind::bit_and && term->bits == 1 && values[term] == 0) {
+      open.push_back(*std::ranges::find(args, 0U, [&](Term arg) { return values[arg]; }));
     } else {
       open.insert(open.end(), args.begin(), args.end());
     }
