@@ -62,8 +62,7 @@ size_t bits_given(const Run& run, const contract::Contract& contract) {
 Formulas formulas_of(const x86::Program& program, const contract::Contract& contract) {
   Terms terms;
   Inputs inputs(terms, contract);
-  const Run run = explore(
-      program, inputs, {.bound = 1, .finishes_fixed_loops = true, .max_terms = kMostFormulaTerms});
+  const Run run = explore(program, inputs, {.bound = 1, .max_terms = kMostFormulaTerms});
   require(run.outruns->is(0) && run.exits.size() == 1 && run.exits[0].flow == x86::Flow::ret);
   const std::vector<FloatResult> results = float_results(inputs, run);
   require(!results.empty());

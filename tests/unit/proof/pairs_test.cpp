@@ -55,6 +55,8 @@ Result prove_function(const Pair& pair) {
       limits.bound = std::stoul(words.at(++i));
     } else if (words[i] == "--live-out") {
       options.live_out = words.at(++i);
+    } else if (words[i] == "--fp") {
+      options.numerics = contract::parse_numerics(words.at(++i));
     } else if (words[i] == "--keep-accesses") {
       options.keep_accesses = true;
     } else {
