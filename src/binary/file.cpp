@@ -161,8 +161,8 @@ File File::open(const std::filesystem::path& path, std::string_view function) {
   }
   const std::string image = read_file(path);
   if (extension == ".c" || extension == ".cc" || extension == ".cpp") {
-    fail("{}: source code is not read yet; compile it with -c and give the object file",
-         path.string());
+    fail("{}: {}; compile it with -c and give the object file", path.string(),
+         extension == ".c" ? "this command takes no source code" : "C++ source is not read");
   }
   if (is_archive(image)) return choose_member(path, read_archive(path, image), function);
   return from_bytes(path, Bytes(image.begin(), image.end()));

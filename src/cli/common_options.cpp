@@ -5,16 +5,17 @@
 namespace supo::cli {
 
 OptionGroup target_options() {
-  return {"The function and its contract",
-          {{"target", "FILE", "An x86-64 ELF file, assembly in either syntax, or C source"},
-           {"function", "NAME", "A symbol, or a C++ name with or without its parameters"},
-           {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
-           {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
-           {"keep-accesses", "", "Keep the order, count and width of memory accesses"},
-           {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
-           {"fp", "MODE", "How floating point must agree: exact (default), reassociate or ulp:N"},
-           {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
-           {"cflags", "FLAGS", "Its options (default: -O2)"}}};
+  return {
+      "The function and its contract",
+      {{"target", "FILE", "An x86-64 ELF file, assembly in either syntax, or C source"},
+       {"function", "NAME", "A symbol, or a C++ name with or without its parameters"},
+       {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
+       {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
+       {"keep-accesses", "", "Keep the order, count and width of memory accesses"},
+       {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
+       {"fp", "MODE", "How floating point must agree: exact (default), reassociate or ulp:N"},
+       {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
+       {"cflags", "FLAGS", "Its options, after -O2 -ffp-contract=off and the -march of --cpu"}}};
 }
 
 Target read_target(const Arguments& arguments) {

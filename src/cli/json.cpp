@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "cli/comparison.hpp"
 #include "contract/describe.hpp"
 #include "driver/settings.hpp"
 #include "record/json.hpp"
@@ -158,6 +159,7 @@ object describe_outcome(const driver::Outcome& outcome, const search::Options& s
   add_unchanged(json, outcome.search->target, settings.objective);
   if (outcome.windows) add_windows(json, *outcome.windows, settings);
   if (outcome.improvement) add_improvement(json, *outcome.improvement, settings.objective);
+  add_comparison(json, outcome, settings.objective);
   add_contract(json, outcome.contract);
   json["search"] = describe_search(outcome.search->statistics, settings);
   return json;
@@ -245,6 +247,7 @@ std::string show_json(const driver::Inspection& inspection, const x86::Cpu& cpu)
   if (inspection.rated) {
     json["cost"] = describe_cost(*inspection.rated, cost::Objective::speed);
     json["bottleneck"] = inspection.bottleneck;
+    add_limits(json, inspection.limits, *inspection.rated);
   } else {
     json["unsupported"] = inspection.unsupported;
   }

@@ -34,8 +34,8 @@ std::string run_text(const driver::Run& run) {
 }
 
 ExitStatus perform_run(const Arguments& arguments) {
-  const driver::Run result =
-      driver::run_function(read_target(arguments), arguments.all("arg"), arguments.has("trace"));
+  const driver::Run result = driver::run_function(read_target(arguments), arguments.all("arg"),
+                                                  arguments.has("trace"), read_cpu(arguments));
   print(arguments.has("json") ? run_json(result) : run_text(result));
   return is_deliberate(result.ending) ? ExitStatus::success : ExitStatus::failure;
 }
@@ -50,7 +50,8 @@ Command run_command() {
         "a vector a list ([1,2,3]) or a string (\"abc\"). A prefix such as u16: or f32: gives the "
         "type where the prototype does not",
         true},
-       {"trace", "", "Show each instruction with what it changes"}}};
+       {"trace", "", "Show each instruction with what it changes"},
+       cpu_option("The processor that C source is compiled for")}};
   return {.name = "run",
           .summary = "Call a function in the emulator, and print its outputs",
           .usage = "--target FILE [--function NAME] [--arg VALUE]... [--trace]",

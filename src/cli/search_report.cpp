@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/comparison.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "contract/describe.hpp"
@@ -70,7 +71,9 @@ std::string model_field(const driver::Outcome& outcome, const search::Statistics
       count_of(usage.tokens(), "token"), count_of(statistics.advised, "program"),
       statistics.advised_accepted)};
   if (outcome.status() == Status::improved) {
+    const bool is_compilers = outcome.improvement && !outcome.improvement->origin.compiler.empty();
     lines.emplace_back(outcome.descends_from_model() ? "the rewrite descends from one of them"
+                       : is_compilers                ? "the rewrite descends from none of them"
                                                      : "the rewrite comes from random moves alone");
   }
   return field("model", lines);
@@ -88,9 +91,10 @@ std::string search_fields(const driver::Outcome& outcome, const search::Result& 
          field("note", settings.cpu.note);
 }
 
-std::string file_fields(const driver::Improvement& improvement) {
+std::string file_fields(const driver::Outcome& outcome, const driver::Improvement& improvement) {
   const driver::OutputFiles& files = improvement.files;
   std::string text = written_field(files);
+  if (outcome.handover) return text + handover_fields(*outcome.handover);
   if (improvement.link_obstacle) {
     text +=
         field("linking",
@@ -114,7 +118,8 @@ std::string improvement_text(const driver::Outcome& outcome, const search::Resul
          "\n" + contract_fields(outcome.contract) +
          field("verdict", driver::verdict_label(record)) + field("assumes", record.assumptions) +
          field("needs", join(record.features, " ")) + field("timing", timing_text(improvement)) +
-         search_fields(outcome, found, settings) + file_fields(improvement);
+         comparison_fields(outcome, settings.objective) + search_fields(outcome, found, settings) +
+         file_fields(outcome, improvement);
 }
 
 std::string window_text(const driver::WindowOutcome& outcome,
@@ -136,9 +141,15 @@ std::string windows_text(const driver::Outcome& outcome, const driver::WindowsOu
   for (const driver::WindowOutcome& window : windows.tried) {
     if (window.improvement) text += window_text(window, *window.improvement, settings.objective);
   }
-  text += search_fields(outcome, found, settings);
+  text += comparison_fields(outcome, settings.objective) + search_fields(outcome, found, settings);
   if (const auto& files = windows.files) {
     text += field("wrote", fmt::format("{}, {}", files->assembly.string(), files->object.string()));
+  }
+  if (outcome.handover) {
+    return text +
+           field("compilers",
+                 outcome.standing ? "" : "not compared, since it cannot be run as a whole") +
+           handover_fields(*outcome.handover);
   }
   if (windows.link_obstacle) {
     text +=
@@ -176,7 +187,7 @@ std::string outcome_text(const driver::Outcome& outcome, const search::Options& 
            windows_text(outcome, *outcome.windows, *outcome.search, settings);
   }
   if (!outcome.improvement) {
-    return headline(Style::heading, "unchanged") +
+    return headline(Style::heading, "unchanged") + comparison_fields(outcome, settings.objective) +
            search_fields(outcome, *outcome.search, settings) +
            field("hint", contract::hint(outcome.contract).value_or(""));
   }

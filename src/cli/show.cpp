@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/common_options.hpp"
+#include "cli/comparison.hpp"
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
@@ -28,7 +29,8 @@ std::string inspection_text(const driver::Inspection& inspection, const x86::Cpu
   if (inspection.contract) text += contract_fields(*inspection.contract);
   if (!inspection.rated) return text + field("problem", inspection.unsupported);
   return text + cost_fields(*inspection.rated, cpu) +
-         field("bottleneck", split(inspection.bottleneck, "\n"));
+         field("bottleneck", split(inspection.bottleneck, "\n")) +
+         limits_field(inspection.limits, *inspection.rated);
 }
 
 ExitStatus perform_show(const Arguments& arguments) {

@@ -67,7 +67,7 @@ Command verify_command() {
        {"out", "DIR", "If it is proved, write its assembly, object and record there"},
        {"accept", "VERDICT", "Let --out write a weaker result too: bounded or tested", true},
        {"emit-smt", "DIR", "Write the solver's queries there"},
-       cpu_option("Say which of the rewrite's extensions this processor lacks")}};
+       cpu_option("What C source is compiled for; the result says which extensions it lacks")}};
   return {
       .name = "verify",
       .summary = "Prove that a rewrite can replace a function, or show an input where it cannot",

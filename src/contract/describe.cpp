@@ -78,7 +78,7 @@ std::string_view name(Contract::Source source) {
 
 std::vector<std::string> describe(const Contract& contract) {
   if (contract.is_window()) return describe_window(contract);
-  constexpr std::array kOrigins{"from --signature", "from --live-out", "from DWARF",
+  constexpr std::array kOrigins{"from the signature", "from --live-out", "from DWARF",
                                 "all that could hold a result", "from liveness"};
   std::vector<std::string> lines;
   if (!contract.signature.empty()) lines.push_back("signature: " + contract.signature);

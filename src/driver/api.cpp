@@ -17,6 +17,8 @@ SearchResult to_public(const driver::Outcome& outcome) {
     result.assembly = improvement->files.assembly;
     result.object = improvement->files.object;
     result.record = improvement->files.record;
+    result.verdict = improvement->record.verdict;
+    result.origin = describe(improvement->origin);
   }
   if (const auto& windows = outcome.windows) {
     result.speedup = windows->speedup;
@@ -25,9 +27,15 @@ SearchResult to_public(const driver::Outcome& outcome) {
       result.object = windows->files->object;
     }
     for (const driver::WindowOutcome& window : windows->tried) {
-      if (window.improvement) result.window_records.push_back(window.improvement->files.record);
+      if (!window.improvement) continue;
+      result.window_records.push_back(window.improvement->files.record);
+      result.verdict = window.improvement->record.verdict;
+      result.origin =
+          describe(driver::Origin{outcome.descends_from_model() ? driver::Origin::Kind::model
+                                                                : driver::Origin::Kind::target});
     }
   }
+  if (outcome.handover) result.header = outcome.handover->header;
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "binary/object.hpp"
+#include "driver/input.hpp"
 #include "sandbox/generate.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -45,25 +46,36 @@ Listing list_bytes(const binary::Object& object, const binary::Function& functio
   return lines;
 }
 
-}  // namespace
-
-search::Rated rate(const Body& body, const contract::Contract& contract, const x86::Cpu& cpu) {
+std::vector<sandbox::Testcase> usual_testcases(const Body& body,
+                                               const contract::Contract& contract) {
   const search::Options usual;
-  const sandbox::Generated generated =
-      sandbox::generate_testcases(body.program, contract, usual.testcases, usual.seed);
-  search::Rated rated = search::rate(body.program, cpu, generated.testcases);
+  return sandbox::generate_testcases(body.program, contract, usual.testcases, usual.seed).testcases;
+}
+
+search::Rated rate_on(std::span<const sandbox::Testcase> testcases, const Body& body,
+                      const x86::Cpu& cpu) {
+  search::Rated rated = search::rate(body.program, cpu, testcases);
   rated.bytes = static_cast<unsigned>(body.code.bytes.size());
   return rated;
 }
 
+}  // namespace
+
+search::Rated rate(const Body& body, const contract::Contract& contract, const x86::Cpu& cpu) {
+  return rate_on(usual_testcases(body, contract), body, cpu);
+}
+
 Inspection inspect(const Target& target, const x86::Cpu& cpu) {
-  const binary::File file = binary::File::open(target.file, target.function);
-  Inspection result{.function = select_function(file, target)};
+  const Input input = open_input(target, cpu);
+  const binary::File& file = input.file;
+  Inspection result{.function = select_function(input, target)};
   try {
-    result.contract = build_contract(file, result.function, target);
+    result.contract = build_contract(input, result.function, target);
     const Body body = load_body(file, result.function);
     result.listing = list_program(body.program);
-    result.rated = rate(body, *result.contract, cpu);
+    const auto testcases = usual_testcases(body, *result.contract);
+    result.rated = rate_on(testcases, body, cpu);
+    result.limits = cost::find_limits(body.program, body.program, testcases, cpu);
     result.bottleneck = cost::Model::of(cpu).bottleneck(body.program);
   } catch (const Unsupported& unsupported) {
     result.unsupported = unsupported.what();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cost/limits.hpp"
 #include "driver/subject.hpp"
 #include "search/search.hpp"
 
@@ -21,6 +22,7 @@ struct Inspection {
   std::optional<search::Rated> rated;  ///< If it is modelled.
   std::string bottleneck;              ///< Likewise.
   std::string unsupported;             ///< If it is not, why.
+  std::optional<cost::Limits> limits;
 };
 
 /// Its cost on the usual testcases. Throws Unsupported.

@@ -32,6 +32,10 @@ OutputFiles output_files(const fs::path& folder, std::string_view symbol) {
   return {stem + ".s", stem + ".o", stem + std::string(record::kExtension)};
 }
 
+fs::path header_file(const fs::path& folder, std::string_view symbol) {
+  return folder / (safe_file_name(symbol) + ".h");
+}
+
 fs::path window_record(const fs::path& folder, std::string_view symbol, uint64_t offset) {
   return folder / fmt::format("{}@{:#x}{}", safe_file_name(symbol), offset, record::kExtension);
 }

@@ -20,6 +20,8 @@ std::string safe_file_name(std::string_view symbol);
 
 OutputFiles output_files(const std::filesystem::path& folder, std::string_view symbol);
 
+std::filesystem::path header_file(const std::filesystem::path& folder, std::string_view symbol);
+
 /// Such as "f@0x1c.proof.json".
 std::filesystem::path window_record(const std::filesystem::path& folder, std::string_view symbol,
                                     uint64_t offset);

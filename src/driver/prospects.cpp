@@ -40,7 +40,7 @@ Approach approach_for(const Body& body, const SearchJob& job) {
 
 Plan make_plan(const Workbench& bench, const binary::Function& function) {
   const SearchJob& job = bench.job;
-  Plan plan{.contract = build_contract(bench.file, function, job.target)};
+  Plan plan{.contract = build_contract(Input{bench.file, bench.source}, function, job.target)};
   if (job.mode == Mode::windows) return plan;
   try {
     Body body = load_body(bench.file, function);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "driver/call.hpp"
-#include "driver/subject.hpp"
+#include "driver/input.hpp"
 #include "driver/values.hpp"
 #include "sandbox/execute.hpp"
 #include "semantics/effects.hpp"
@@ -176,11 +176,12 @@ std::vector<Run::Step> trace_call(const x86::Program& program, const Call& call)
 
 }  // namespace
 
-Run run_function(const Target& target, std::span<const std::string> arguments, bool trace) {
-  const binary::File file = binary::File::open(target.file, target.function);
-  const binary::Function function = select_function(file, target);
-  const contract::Contract contract = build_contract(file, function, target);
-  const x86::Program program = load_body(file, function).program;
+Run run_function(const Target& target, std::span<const std::string> arguments, bool trace,
+                 const x86::Cpu& cpu) {
+  const Input input = open_input(target, cpu);
+  const binary::Function function = select_function(input, target);
+  const contract::Contract contract = build_contract(input, function, target);
+  const x86::Program program = load_body(input.file, function).program;
   const Call call = make_call(contract, arguments);
   sandbox::Execution execution = sandbox::execute(program, call.testcase);
 

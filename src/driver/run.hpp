@@ -6,6 +6,7 @@
 
 #include "sandbox/ending.hpp"
 #include "supo/supo.hpp"
+#include "x86/cpu.hpp"
 
 namespace supo::driver {
 
@@ -30,7 +31,8 @@ struct Run {
   std::vector<Step> trace;     ///< If it was asked for.
 };
 
-/// Calls the function in the emulator. Throws Error.
-Run run_function(const Target& target, std::span<const std::string> arguments, bool trace);
+/// Calls the function in the emulator. C source is compiled for `cpu`. Throws Error.
+Run run_function(const Target& target, std::span<const std::string> arguments, bool trace,
+                 const x86::Cpu& cpu = x86::host_cpu());
 
 }  // namespace supo::driver

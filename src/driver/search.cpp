@@ -7,6 +7,7 @@
 #include "driver/prospects.hpp"
 #include "driver/search_function.hpp"
 #include "driver/search_windows.hpp"
+#include "driver/source/header.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -46,6 +47,21 @@ Outcome search_one(Workbench& bench, const binary::Function& function,
                    const search::Options& settings) {
   Outcome outcome{.function = function};
   attempt(outcome, [&] { follow_plan(bench, settings, outcome); });
+  if (outcome.windows && outcome.windows->improved() > 0) {
+    // They describe the target as a whole, which is no longer the result.
+    outcome.standing.reset();
+    outcome.limits.reset();
+  }
+  if (bench.source && outcome.windows && !outcome.standing && !bench.job.is_cancelled()) {
+    try {
+      compare_after_windows(bench, outcome);
+    } catch (const Unsupported&) {
+      outcome.standing.reset();  // The report says that there is no comparison.
+    }
+  }
+  if (bench.source && outcome.status() == Outcome::Status::improved) {
+    outcome.handover = hand_over(bench, outcome);
+  }
   outcome.llm = bench.model.take_usage();
   if (bench.profile && bench.profile->total > 0) {
     outcome.share = static_cast<double>(count_samples(bench, function)) /
@@ -63,7 +79,7 @@ struct Agenda {
 Agenda make_agenda(const Workbench& bench) {
   const Target& target = bench.job.target;
   if (!bench.profile || !target.function.empty() || !target.signature.empty()) {
-    return {select_functions(bench.file, target)};
+    return {select_functions(Input{bench.file, bench.source}, target)};
   }
   const auto samples = [&](const binary::Function& each) { return count_samples(bench, each); };
   Agenda agenda;
@@ -80,13 +96,15 @@ Agenda make_agenda(const Workbench& bench) {
 }
 
 Workbench make_workbench(const SearchJob& job) {
-  const binary::File file = binary::File::open(job.target.file, job.target.function);
+  const Input input = open_input(job.target, job.settings.cpu);
+  const binary::File& file = input.file;
   if (!job.profile.empty() && !file.object().is_linked()) {
     fail("--profile needs the executable or the shared library that ran, and {} is neither",
          job.target.file.string());
   }
   return {.job = job,
           .file = file,
+          .source = input.source,
           .profile = job.profile.empty() ? std::nullopt
                                          : std::optional(binary::read_profile(job.profile, file)),
           .model = Model(job.llm, job.is_repeatable()),
@@ -99,6 +117,7 @@ void check_output(const SearchJob& job, std::span<const binary::Function> functi
   check_writable(job.out);
   for (const binary::Function& function : functions) {
     check_replaceable(output_files(job.out, function.name), job.target.file);
+    if (is_c_source(job.target.file)) check_header_replaceable(header_file(job.out, function.name));
   }
   std::error_code ignored;
   if (std::filesystem::equivalent(job.testcases.save, job.target.file, ignored)) {

@@ -7,8 +7,11 @@
 #include <vector>
 
 #include "contract/windows.hpp"
+#include "cost/limits.hpp"
 #include "driver/choose.hpp"
 #include "driver/output.hpp"
+#include "driver/source/handover.hpp"
+#include "driver/source/standing.hpp"
 #include "llm/usage.hpp"
 
 namespace supo::driver {
@@ -50,6 +53,7 @@ struct Improvement {
   OutputFiles files;
   std::optional<std::string> link_obstacle;
   bool needs_jump = false;  ///< It is too long for its place in a linked file.
+  Origin origin;
 };
 
 /// What became of one window.
@@ -98,6 +102,9 @@ struct Outcome {
   std::optional<double> share;    ///< Of all the samples of the profile, if there is one.
   std::optional<llm::Usage> llm;  ///< If the run has a model.
   std::vector<std::string> warnings;
+  std::optional<cost::Limits> limits;  ///< If the result, or the unchanged target, is straight.
+  std::optional<Standing> standing;    ///< If it is C source, and can be run as a whole.
+  std::optional<Handover> handover;    ///< If C source was improved.
 
   [[nodiscard]] Status status() const {
     if (improvement || (windows && windows->improved() > 0)) return Status::improved;
@@ -113,7 +120,7 @@ struct Progress {
   std::string_view function;
   size_t position = 0;  ///< Of the function among the `count` that are searched, from 1.
   size_t count = 0;
-  std::string_view step;  ///< "searching", "timing" or "proving".
+  std::string_view step;  ///< "compiling", "searching", "timing" or "proving".
   const search::Result* so_far = nullptr;
   std::optional<uint64_t> window;  ///< Its offset.
 };

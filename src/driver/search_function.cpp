@@ -28,13 +28,16 @@ class FunctionSearch {
       : bench_(bench), job_(bench.job), file_(bench.file), target_(target), outcome_(outcome) {}
 
   void run(search::Options settings, std::optional<Seconds> patience) && {
+    const std::vector<Rival> rivals =
+        bench_.rivals_of(outcome_.function, target_.program, outcome_.contract);
+    settings.seeds = seeds_from(rivals, target_.program);
     std::ranges::move(search::vectorise(target_.program, outcome_.contract, settings.cpu),
                       std::back_inserter(settings.seeds));
-    search::Result& found =
-        outcome_.search.emplace(bench_.search(outcome_.function, std::nullopt, target_.program,
-                                              outcome_.contract, std::move(settings), patience));
+    search::Result& found = outcome_.search.emplace(bench_.search(
+        outcome_.function, std::nullopt, target_.program, outcome_.contract, settings, patience));
     found.target.bytes = static_cast<unsigned>(target_.code.bytes.size());
-    choose(found, count_jumps(found.target, time_finalists(found)));
+    choose(found, count_jumps(found.target, time_finalists(found)), rivals);
+    compare(found, rivals, settings);
   }
 
  private:
@@ -72,19 +75,37 @@ class FunctionSearch {
     return file_.object().is_linked() && bytes > outcome_.function.size;
   }
 
-  void choose(const search::Result& found, const std::vector<Finalist>& finalists) {
+  void choose(const search::Result& found, const std::vector<Finalist>& finalists,
+              std::span<const Rival> rivals) {
     const cost::Objective objective = job_.settings.objective;
     outcome_.reason = explain_no_gain(found, finalists, objective);
     for (const Finalist& finalist : rank(found.target, finalists, objective)) {
       bench_.report("proving", found, std::nullopt);
       try {
         outcome_.improvement = deliver(found.target, finalist);
+        outcome_.improvement->origin = origin_of(finalist.rated, found, rivals);
         outcome_.reason = explain_gain(found.target, outcome_.improvement->finalist, objective);
         return;
       } catch (const Unsupported& unsupported) {
         outcome_.reason = fmt::format("a better rewrite was found, but {}", unsupported.what());
       }
     }
+  }
+
+  /// Holds the result against the processor's limits, and against the compilers.
+  void compare(const search::Result& found, std::span<const Rival> rivals,
+               const search::Options& settings) {
+    const std::optional<Improvement>& improvement = outcome_.improvement;
+    const search::Rated& result = improvement ? improvement->finalist.rated : found.target;
+    outcome_.limits =
+        cost::find_limits(result.program, target_.program, found.testcases, settings.cpu);
+    if (!bench_.source) return;
+    bench_.report("timing", found, std::nullopt);
+    outcome_.standing = compare_with_compilers(
+        {result, found, rivals, outcome_.contract, settings, !reason_not_to_time(job_)});
+    if (improvement)
+      outcome_.reason +=
+          qualify_gain(improvement->origin, *outcome_.standing, settings.objective, result);
   }
 
   Improvement deliver(const search::Rated& before, Finalist finalist) const {
@@ -118,6 +139,30 @@ class FunctionSearch {
 void search_function(Workbench& bench, const Body& target, search::Options settings,
                      std::optional<Seconds> patience, Outcome& outcome) {
   FunctionSearch(bench, target, outcome).run(std::move(settings), patience);
+}
+
+void compare_after_windows(Workbench& bench, Outcome& outcome) {
+  const x86::Program target = load_body(bench.file, outcome.function).program;
+  x86::Program result = target;
+  if (outcome.windows->improved() > 0) {
+    if (!outcome.windows->files) return;
+    const binary::File written = binary::File::open(outcome.windows->files->object);
+    result = load_body(written, select_function(written, {})).program;
+  }
+  const std::vector<Rival> rivals = bench.rivals_of(outcome.function, target, outcome.contract);
+  search::Options settings = bench.job.settings;
+  settings.seeds = seeds_from(rivals, target);
+
+  // The shortest of searches makes testcases, and tries the seeds on them.
+  search::Options glance = bench.with_testcases(settings, {outcome.function.name});
+  glance.time = Seconds(1);
+  glance.iterations = glance.threads = 1;
+  glance.advice_weight = 0;
+  const std::atomic<bool> stop = true;
+  const search::Result found = search::search(target, outcome.contract, glance, {.cancel = &stop});
+  outcome.standing =
+      compare_with_compilers({search::rate(result, settings.cpu, found.testcases), found, rivals,
+                              outcome.contract, settings, !reason_not_to_time(bench.job)});
 }
 
 }  // namespace supo::driver

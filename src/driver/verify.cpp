@@ -1,22 +1,32 @@
 #include "driver/verify.hpp"
 
+#include "driver/input.hpp"
 #include "proof/bounds.hpp"
 #include "support/error.hpp"
 
 namespace supo::driver {
 namespace {
 
-binary::Function select_target(const binary::File& file, const binary::File& rewrites,
-                               const Target& target) {
-  if (target.function.empty() && target.signature.empty() && rewrites.functions().size() == 1) {
-    const binary::Function* const namesake = function_named(file, rewrites.functions()[0].name);
-    if (namesake != nullptr) return *namesake;
-  }
-  return select_function(file, target);
+/// Only of C source is the function's name used, as it may be static.
+Input open_rewrites(const VerifyOptions& options, const x86::Cpu& cpu) {
+  Target rewrites = options.target;
+  rewrites.file = options.rewrite;
+  if (!is_c_source(rewrites.file)) rewrites.function.clear();
+  return open_input(rewrites, cpu);
 }
 
-binary::Function select_rewrite(const binary::File& file, const binary::Function& target) {
-  return select_function(file, {.function = file.functions().size() > 1 ? target.name : ""});
+binary::Function select_target(const Input& input, const Input& rewrites, const Target& target) {
+  if (target.function.empty() && target.signature.empty() && !rewrites.file.functions().empty()) {
+    const std::vector<binary::Function> offered = select_functions(rewrites, {});
+    const binary::Function* const namesake = function_named(input.file, offered[0].name);
+    if (offered.size() == 1 && namesake != nullptr) return *namesake;
+  }
+  return select_function(input, target);
+}
+
+binary::Function select_rewrite(const Input& input, const binary::Function& target) {
+  const bool has_several = input.file.functions().size() > 1;
+  return select_function(input, {.function = has_several ? target.name : ""});
 }
 
 Body load_side(std::string_view side, const binary::File& file, const binary::Function& function) {
@@ -53,15 +63,15 @@ OutputFiles deliver(const Verification& verification, const Body& target, const 
 }  // namespace
 
 Verification run_verify(const VerifyOptions& options, const VerifyOutput& output) {
-  const binary::File target_file = binary::File::open(options.target.file, options.target.function);
-  const binary::File rewrite_file = binary::File::open(options.rewrite);
+  const Input target_file = open_input(options.target, x86::find_cpu(output.cpu));
+  const Input rewrite_file = open_rewrites(options, x86::find_cpu(output.cpu));
   Verification result{.function = select_target(target_file, rewrite_file, options.target)};
   const binary::Function rewritten = select_rewrite(rewrite_file, result.function);
   if (!output.result.empty()) check_output(output.result, result.function, options);
   try {
     result.contract = build_contract(target_file, result.function, options.target);
-    const Body target = load_side("target", target_file, result.function);
-    const Body rewrite = load_side("rewrite", rewrite_file, rewritten);
+    const Body target = load_side("target", target_file.file, result.function);
+    const Body rewrite = load_side("rewrite", rewrite_file.file, rewritten);
     result.features = x86::required_features(rewrite.program.code);
     proof::Limits limits{.timeout = Seconds(options.timeout_seconds),
                          .effort = options.timeout_seconds,

@@ -2,6 +2,17 @@
 
 namespace supo::driver {
 
+std::vector<Rival> Workbench::rivals_of(const binary::Function& function,
+                                        const x86::Program& target,
+                                        const contract::Contract& contract) {
+  if (!source) return {};
+  if (!rivals) {
+    report("compiling", {.target = search::rate(target, job.settings.cpu, {})}, std::nullopt);
+    rivals.emplace(*source, contract.numerics, job.cancel);
+  }
+  return rivals->of(function.name, target);
+}
+
 search::Options Workbench::with_testcases(search::Options settings,
                                           const record::Start& start) const {
   if (const auto given = testcases.find(start); given != testcases.end()) {

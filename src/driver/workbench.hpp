@@ -2,6 +2,7 @@
 
 #include "binary/profile.hpp"
 #include "driver/cache.hpp"
+#include "driver/input.hpp"
 #include "driver/model.hpp"
 #include "driver/search.hpp"
 #include "record/testcases.hpp"
@@ -15,11 +16,17 @@ struct Workbench {
 
   const SearchJob& job;
   binary::File file;
+  std::shared_ptr<const Source> source;  ///< If the file was compiled from C.
   std::optional<binary::Profile> profile;
   Model model;
   Cache cache;
   record::Testcases testcases;  ///< Those that were given and, if they are to be saved, used.
   Report report;
+  std::optional<Rivals> rivals;  ///< Once they have been asked for.
+
+  /// What the installed compilers make of the function; nothing without the source.
+  std::vector<Rival> rivals_of(const binary::Function& function, const x86::Program& target,
+                               const contract::Contract& contract);
 
   /// Adds the testcases that were given for this start.
   [[nodiscard]] search::Options with_testcases(search::Options settings,

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "x86/cpu.hpp"
+
+namespace supo::driver {
+
+using Words = std::vector<std::string>;
+
+/// Splits as a shell does, at spaces outside quotes, but expands nothing. Throws Error, naming
+/// `option`, if a quote is left open.
+Words split_words(std::string_view text, std::string_view option);
+
+/// One way to call a C compiler. It writes only to a temporary folder, which no result names.
+struct Compiler {
+  Words program;  ///< Such as "ccache" and "gcc".
+  x86::Cpu cpu;
+  Words flags;            ///< They come after supo's defaults, and so override them.
+  bool may_fuse = false;  ///< Whether a product and a sum may be rounded as one.
+  const std::atomic<bool>* cancel = nullptr;
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] Compiler with(const Words& more_flags) const;
+
+  // Each returns what the compiler wrote. They throw Error with its first complaint.
+  /// With line markers, and with each #include before the text that it brought in.
+  [[nodiscard]] std::string preprocess(const std::filesystem::path& source) const;
+  /// An object of the source, followed by the C text `epilogue`.
+  [[nodiscard]] std::string compile(const std::filesystem::path& source,
+                                    std::string_view epilogue) const;
+  [[nodiscard]] std::string compile_preprocessed(std::string_view text) const;
+};
+
+/// `chosen`, then each gcc and clang on the PATH. One that has several names is listed once.
+std::vector<Words> installed_compilers(const Words& chosen);
+
+}  // namespace supo::driver
