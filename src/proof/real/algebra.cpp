@@ -3,6 +3,7 @@
 #include <boost/multiprecision/cpp_int.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <tuple>
 
@@ -13,8 +14,10 @@ using Rational = boost::multiprecision::number<boost::multiprecision::cpp_ration
                                                boost::multiprecision::et_off>;
 /// Atoms and their coefficient, in the order of the atoms. No coefficient is zero.
 using Expansion = std::vector<std::pair<std::vector<Real>, Rational>>;
+using Sums = std::map<std::vector<Real>, Rational>;
+using Masks = std::map<Expansion::value_type, std::vector<Term>>;
 
-constexpr size_t kMaxProducts = 1 << 14;
+constexpr size_t kMaxProducts = 1 << 12;
 constexpr size_t kMaxDegree = 256;
 
 /// Any order will do, and this one is cheap: it multiplies no fractions to compare them.
@@ -56,14 +59,47 @@ struct Algebra::Tables {
     return intern(value == 0 ? Expansion() : Expansion{{{}, value}});
   }
 
-  /// An indicator is its own square.
-  [[nodiscard]] std::vector<Real> times(const std::vector<Real>& a,
-                                        const std::vector<Real>& b) const {
-    std::vector<Real> all;
-    std::ranges::merge(a, b, std::back_inserter(all));
-    const auto repeats = std::ranges::unique(
-        all, [&](Real x, Real y) { return x == y && atoms.at(x).kind == Atom::Kind::indicator; });
-    all.erase(repeats.begin(), repeats.end());
+  Real atom(Atom atom) {
+    const Real number = next();
+    const auto [entry, is_new] = atom_numbers.try_emplace(
+        {atom.kind, atom.term ? atom.term->id : 0, atom.args, atom.mode}, number);
+    if (!is_new) return entry->second;
+    atoms.emplace(number, std::move(atom));
+    return intern({{{number}, Rational(1)}});
+  }
+
+  /// Removes the indicators from a product, and gives the condition that they stand for, if any.
+  Term take_mask(std::vector<Real>& factors) const {
+    Term mask;
+    std::erase_if(factors, [&](Real factor) {
+      const Atom& it = atoms.at(factor);
+      if (it.kind == Atom::Kind::indicator) mask = mask ? mask & it.term : it.term;
+      return it.kind == Atom::Kind::indicator;
+    });
+    return mask;
+  }
+
+  void add_masked(Sums& sums, std::vector<Real> factors, Term mask, const Rational& coefficient) {
+    if (mask && mask->is(0)) return;
+    if (mask && !mask->is(1)) {
+      const Real indicator = atom({Atom::Kind::indicator, mask});
+      factors.insert(std::ranges::upper_bound(factors, indicator), indicator);
+    }
+    sums[std::move(factors)] += coefficient;
+  }
+
+  Real collect(Sums sums) {
+    std::erase_if(sums, [](const auto& product) { return product.second == 0; });
+    return intern({sums.begin(), sums.end()});
+  }
+
+  /// For each product without its indicator, the conditions under which it is added.
+  [[nodiscard]] Masks masks(Real a, Terms& terms) const {
+    Masks all;
+    for (auto [factors, coefficient] : (*this)[a]) {
+      const Term mask = take_mask(factors);
+      all[{factors, coefficient}].push_back(mask ? mask : terms.truth(true));
+    }
     return all;
   }
 };
@@ -73,14 +109,7 @@ Algebra::~Algebra() = default;
 
 Real Algebra::constant(double value) { return tables_->constant(Rational(value)); }
 
-Real Algebra::atom(Atom atom) {
-  const Real next = tables_->next();
-  const auto [entry, is_new] = tables_->atom_numbers.try_emplace(
-      {atom.kind, atom.term ? atom.term->id : 0, atom.args, atom.mode}, next);
-  if (!is_new) return entry->second;
-  tables_->atoms.emplace(next, std::move(atom));
-  return tables_->intern({{{next}, Rational(1)}});
-}
+Real Algebra::atom(Atom atom) { return tables_->atom(std::move(atom)); }
 
 Real Algebra::add(Real a, Real b) {
   const Expansion& right = (*tables_)[b];
@@ -104,14 +133,53 @@ Real Algebra::multiply(Real a, Real b) {
       (left.size() * right.size() > kMaxProducts || degree(left) + degree(right) > kMaxDegree)) {
     return atom({.kind = Atom::Kind::product, .args = {std::min(a, b), std::max(a, b)}});
   }
-  std::map<std::vector<Real>, Rational> sums;
+  Sums sums;
   for (const auto& [x, x_coefficient] : left) {
     for (const auto& [y, y_coefficient] : right) {
-      sums[tables_->times(x, y)] += x_coefficient * y_coefficient;
+      std::vector<Real> factors;
+      std::ranges::merge(x, y, std::back_inserter(factors));
+      const Term mask = tables_->take_mask(factors);
+      tables_->add_masked(sums, std::move(factors), mask, x_coefficient * y_coefficient);
     }
   }
-  std::erase_if(sums, [](const auto& product) { return product.second == 0; });
-  return tables_->intern({sums.begin(), sums.end()});
+  return tables_->collect(std::move(sums));
+}
+
+Real Algebra::blend(Term condition, Real then, Real otherwise) {
+  Terms& terms = *condition->owner;
+  Masks first = tables_->masks(then, terms);
+  Masks second = tables_->masks(otherwise, terms);
+  for (const auto& [product, masks] : second) first.try_emplace(product);
+  Sums sums;
+  for (auto& [product, masks] : first) {
+    std::vector<Term>& others = second[product];
+    const size_t count = std::max(masks.size(), others.size());
+    masks.resize(count, terms.truth(false));
+    others.resize(count, terms.truth(false));
+    for (size_t i = 0; i < count; ++i) {
+      tables_->add_masked(sums, product.first, select(condition, masks[i], others[i]),
+                          product.second);
+    }
+  }
+  return tables_->collect(std::move(sums));
+}
+
+// Each product must be added as often as it is subtracted.
+Term Algebra::cancels(Real a, Terms& terms) {
+  Masks all = tables_->masks(a, terms);
+  std::vector<Term> conditions{terms.truth(true)};
+  for (const auto& [product, masks] : all) {
+    const auto opposite = all.find({product.first, -product.second});
+    const std::vector<Term> others = opposite == all.end() ? std::vector<Term>() : opposite->second;
+    const auto bits = static_cast<unsigned>(std::bit_width(std::max(masks.size(), others.size())));
+    const auto count = [&](const std::vector<Term>& each) {
+      Term total = terms.constant(bits, 0);
+      for (const Term mask : each) total = total + resize(mask, bits);
+      return total;
+    };
+    conditions.push_back(equal(count(masks), count(others)));
+  }
+  return bitwise(Kind::bit_and, conditions);
 }
 
 Real Algebra::reciprocal(Real a) {
@@ -122,8 +190,9 @@ Real Algebra::reciprocal(Real a) {
 }
 
 Real Algebra::greatest(Real a, Real b) {
+  const Real shared = common(a, b);
   std::vector<Real> all;
-  for (const Real operand : {a, b}) {
+  for (const Real operand : {subtract(a, shared), subtract(b, shared)}) {
     const Atom* const inner = as_atom(operand);
     if (inner != nullptr && inner->kind == Atom::Kind::greatest) {
       all.insert(all.end(), inner->args.begin(), inner->args.end());
@@ -133,7 +202,7 @@ Real Algebra::greatest(Real a, Real b) {
   }
   std::ranges::sort(all);
   all.erase(std::ranges::unique(all).begin(), all.end());
-  return all.size() == 1 ? all[0] : atom({.kind = Atom::Kind::greatest, .args = std::move(all)});
+  return add(shared, all.size() == 1 ? all[0] : atom({.kind = Atom::Kind::greatest, .args = all}));
 }
 
 Real Algebra::common(Real a, Real b) {

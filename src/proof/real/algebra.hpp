@@ -24,7 +24,7 @@ struct Atom {
   enum class Kind : uint8_t {
     input,       ///< The number whose bits are `term`.
     integer,     ///< The integer `term`, which is signed if `mode` is 1.
-    indicator,   ///< 1 where `term` holds, and 0 elsewhere.
+    indicator,   ///< 1 where `term` holds, and 0 elsewhere. A product has at most one.
     choice,      ///< args[0] where `term` holds, and args[1] elsewhere.
     greatest,    ///< Of `args`, which are sorted.
     product,     ///< Of `args`, too large to be multiplied out.
@@ -63,6 +63,10 @@ class Algebra {
   Real reciprocal(Real a);
   Real greatest(Real a, Real b);
   Real least(Real a, Real b) { return negate(greatest(negate(a), negate(b))); }
+  /// `then` where the condition holds, and `otherwise` elsewhere, by an indicator on each product.
+  Real blend(Term condition, Real then, Real otherwise);
+  /// A condition on the indicators under which the products of `a` cancel each other.
+  Term cancels(Real a, Terms& terms);
   /// The products that both have, with the same coefficient.
   Real common(Real a, Real b);
 
@@ -80,6 +84,7 @@ class Algebra {
 
  private:
   struct Tables;
+
   std::unique_ptr<Tables> tables_;
 };
 

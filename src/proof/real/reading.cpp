@@ -117,31 +117,31 @@ Number Reading::choose(const Arms& arms) {
           then.may_be_special || otherwise.may_be_special};
 }
 
-// A mask multiplies, so that it does not matter where in a sum of products it is applied. To treat
-// comparisons likewise would double the products at each link of a chain.
+// A mask is a factor, so that it does not matter where in a sum of products it is applied.
 Real Reading::choose(Term condition, Real then, Real otherwise) {
   if (condition->is(1) || then == otherwise) return then;
   if (condition->is(0)) return otherwise;
   if (is_complement(condition)) return choose(~condition, otherwise, then);
-  if (!has_relation(condition)) {
-    const Real mask = algebra_.atom({Atom::Kind::indicator, condition});
-    return algebra_.add(otherwise, algebra_.multiply(mask, algebra_.subtract(then, otherwise)));
-  }
+  if (!has_relation(condition)) return algebra_.blend(condition, then, otherwise);
   if (const std::optional<Real> found = extreme(condition, then, otherwise)) return *found;
   const Real shared = algebra_.common(then, otherwise);
   const std::vector rests{algebra_.subtract(then, shared), algebra_.subtract(otherwise, shared)};
   return algebra_.add(shared, algebra_.atom({Atom::Kind::choice, condition, rests}));
 }
 
-/// If the condition compares the two numbers that it chooses from.
+/// If the condition only compares the two numbers that it chooses from. Where those are equal, it
+/// does not matter what it says.
 std::optional<Real> Reading::extreme(Term condition, Real then, Real otherwise) {
-  const Relation* const test = relation(condition);
-  if (test == nullptr || test->is_equality) return std::nullopt;
-  const Algebra::Direction tested = algebra_.direction(test->value);
-  const Algebra::Direction gap = algebra_.direction(algebra_.subtract(then, otherwise));
-  if (tested.unit != gap.unit) return std::nullopt;
-  return tested.sign == gap.sign ? algebra_.least(then, otherwise)
-                                 : algebra_.greatest(then, otherwise);
+  const Real gap = algebra_.subtract(then, otherwise);
+  if (algebra_.direction(gap).is_constant) return std::nullopt;
+  const auto where = [&](bool is_less) {
+    return substitute(condition, {{is_zero(gap), terms_.truth(false)},
+                                  {is_negative(gap), terms_.truth(is_less)},
+                                  {is_negative(algebra_.negate(gap)), terms_.truth(!is_less)}});
+  };
+  const Term if_less = where(true);
+  if (!if_less->is_constant() || where(false) != ~if_less) return std::nullopt;
+  return if_less->is(1) ? algebra_.least(then, otherwise) : algebra_.greatest(then, otherwise);
 }
 
 Truth Reading::truth(Term condition) {

@@ -33,6 +33,14 @@ class RealJudge {
 
   bool holds_plainly(const Claim& claim) { return violation(claim)->is(0); }
 
+  /// Where the two sides have the same products under other masks, as loops of unknown length do,
+  /// the question is one of bits.
+  bool holds_by_masks(const Claim& claim, const Reassociation::Setting& setting) {
+    const Term broken = violation(claim, Sameness::by_masks);
+    return std::holds_alternative<Impossible>(setting.solver.solve(
+        std::array{unrounded(setting.premises)}, std::array{broken}, setting.share * kRealShare));
+  }
+
   bool holds(const Claim& claim, std::span<const Term> premises, Budget& budget) {
     using enum Arithmetic::Products;
     const Term broken = violation(claim);
@@ -48,14 +56,18 @@ class RealJudge {
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
 
  private:
+  enum class Sameness : uint8_t { as_numbers, by_masks };
+
   /// Wherever the target's result is a real number, the rewrite's must be the same one.
-  Term violation(const Claim& claim) {
+  Term violation(const Claim& claim, Sameness sameness = Sameness::as_numbers) {
     try {
       const Truth counts = reading_.truth(claim.target_guard);
       const Number expected = reading_.number(claim.expected);
       const Truth is_given = reading_.truth(claim.rewrite_guard);
       const Number actual = reading_.number(claim.actual);
-      const Term is_same = reading_.is_zero(algebra_.subtract(expected.value, actual.value));
+      const Real difference = algebra_.subtract(expected.value, actual.value);
+      const Term is_same = sameness == Sameness::by_masks ? algebra_.cancels(difference, terms_)
+                                                          : reading_.is_zero(difference);
       return counts.holds & counts.is_defined & expected.is_defined &
              (~is_given.is_defined | (is_given.holds & ~(actual.is_defined & is_same)));
     } catch (const Unsupported& unsupported) {
@@ -137,8 +149,9 @@ Answer Reassociation::decide(const Setting& setting, std::vector<Term>& goals) c
     return decide_exactly(setting, open, goals, "a rounded value decides how often a loop repeats");
   }
   Budget budget(setting.effort * setting.share * kRealShare);
-  std::erase_if(open.claims,
-                [&](const Claim& claim) { return judge.holds(claim, setting.premises, budget); });
+  std::erase_if(open.claims, [&](const Claim& claim) {
+    return judge.holds_by_masks(claim, setting) || judge.holds(claim, setting.premises, budget);
+  });
   // The two kinds of arithmetic may take different paths, so one of them must vouch for all.
   if (std::ranges::any_of(open.claims, has_computed_guard)) open.claims = suspects_.claims;
   return decide_exactly(setting, open, goals, judge.doubt());
