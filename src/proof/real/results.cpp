@@ -64,7 +64,7 @@ class ResultFinder {
   }
 
   bool is_number(Term value, Element element) {
-    if (element.kind == Element::Kind::unknown) return !value->is_constant() && numbers_.has(value);
+    if (element.kind == Element::Kind::unknown) return numbers_.has(value);
     return element.kind == Element::Kind::floating && element.bytes * 8U == value->bits;
   }
 

@@ -93,18 +93,19 @@ Term before_sign_change(Term number) {
 KnownNumbers::KnownNumbers(std::span<const Term> roots) {
   for (const Term part : parts_of(roots, Addresses::skip)) {
     if (!takes_numbers(part)) continue;
-    for (const Term operand : part->args) known_[operand] = true;
+    for (const Term operand : part->args) known_[operand] = Nature::number;
   }
 }
 
-bool KnownNumbers::has(Term term) {
-  if (term->is_constant() || gives_number(term)) return true;
+KnownNumbers::Nature KnownNumbers::nature(Term term) {
+  if (term->is_constant()) return Nature::constant;
+  if (gives_number(term)) return Nature::number;
   if (const auto known = known_.find(term); known != known_.end()) return known->second;
   if (const std::optional<Arms> arms = arms_of(term)) {
-    return known_[term] = has(arms->then) && has(arms->otherwise);
+    return known_[term] = std::max(nature(arms->then), nature(arms->otherwise));
   }
   const Term base = before_sign_change(term);
-  return known_[term] = base != term && has(base);
+  return known_[term] = base != term ? nature(base) : Nature::other;
 }
 
 }  // namespace supo::proof::real

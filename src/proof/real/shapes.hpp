@@ -41,12 +41,17 @@ class KnownNumbers {
   /// Those that are operands anywhere in `roots` count as numbers.
   explicit KnownNumbers(std::span<const Term> roots);
 
-  /// Whether it is a constant, an operand or a result of floating-point operations, a choice among
-  /// those, or one with another sign.
-  bool has(Term term);
+  /// Whether it is an operand or a result of floating-point operations, one with another sign, or a
+  /// choice among those and constants. Constants alone could be integers.
+  bool has(Term term) { return nature(term) == Nature::number; }
 
  private:
-  TermMap<bool> known_;
+  /// A choice has the last of its arms' natures.
+  enum class Nature : uint8_t { constant, number, other };
+
+  Nature nature(Term term);
+
+  TermMap<Nature> known_;
 };
 
 }  // namespace supo::proof::real

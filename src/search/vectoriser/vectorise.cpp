@@ -222,7 +222,7 @@ std::vector<Tiling> tilings_for(x86::Features features) {
                                                                      : 16;
   std::vector<Tiling> tilings;
   for (unsigned width = widest; width >= std::max(16U, widest / 2); width /= 2) {
-    for (const size_t accumulators : {1, 2, 4}) {
+    for (const size_t accumulators : {1, 2, 4, 8}) {
       for (const Tiling::Way way : {along_narrowing_first, along_narrowing_last, across}) {
         tilings.push_back({way, width, accumulators});
       }
