@@ -168,7 +168,7 @@ Answer Reassociation::decide_exactly(const Setting& setting, const Suspects& ope
   }
   std::vector<Term> premises = setting.premises;
   premises.push_back(setting.layout.is_real);
-  Answer answer = setting.solver.solve(premises, open.violations, setting.share);
+  Answer answer = setting.solver.solve(premises, open.violations, setting.share * kRealShare);
   const auto* const possible = std::get_if<Possible>(&answer);
   if (possible == nullptr) return answer;
   for (const Term violation : open.violations) {
