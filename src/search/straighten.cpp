@@ -261,9 +261,7 @@ std::optional<x86::Program> straighten(const x86::Program& target,
   proof::Inputs inputs(terms, contract);
   std::optional<proof::Run> run;
   try {
-    run.emplace(
-        explore(target, inputs,
-                {.bound = kMostRounds, .finishes_fixed_loops = true, .max_terms = kMostTerms}));
+    run.emplace(explore(target, inputs, {.bound = kMostRounds, .max_terms = kMostTerms}));
   } catch (const Unsupported&) {
     return {};
   }
