@@ -9,7 +9,7 @@ fake_compiler gcc-98 'exit 1'
 # shellcheck disable=SC2016
 fake_compiler gcc-99 'exec gcc -DRARE=0x5bd1e995 "$@"'
 cat >low.c <<'END'
-static unsigned less(unsigned x) { return x - 1; }
+static inline __attribute__((always_inline)) unsigned less(unsigned x) { return x - 1; }
 unsigned low(unsigned x) {
 #ifdef RARE
   return x & less(x);
