@@ -43,7 +43,7 @@ std::string standing_field(const driver::Standing& standing, cost::Objective obj
                   driver::count_of(standing.programs, "program"),
                   standing.compilers.empty() ? "" : " from ", join(standing.compilers, ", "))};
   if (const auto& fast = standing.fast_math; fast && !fast->is_valid) {
-    lines.push_back(against(*fast) + ", which breaks the contract");
+    lines.push_back(against(*fast) + ", which fails under this contract");
   }
   return field("compilers", lines);
 }
@@ -94,7 +94,9 @@ std::string limits_field(const std::optional<cost::Limits>& limits, const search
               "{:.1f}x the bound: {:.3g} cycles a call in throughput (estimated), against {:.3g}",
               distance(*limits, rated), rated.cycles.throughput, limits->cycles()),
           "cycles at full width: " + join(parts, ", "),
-          "the bound is for this data and arithmetic alone; another algorithm may need less"});
+          limits->is_floating || limits->arithmetic_cycles < limits->cycles()
+              ? "the bound is for this data and arithmetic alone; another algorithm may need less"
+              : "the bound is for these very operations; a search may find fewer"});
 }
 
 void add_limits(boost::json::object& json, const std::optional<cost::Limits>& limits,

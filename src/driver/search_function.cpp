@@ -36,15 +36,18 @@ class FunctionSearch {
     search::Result& found = outcome_.search.emplace(bench_.search(
         outcome_.function, std::nullopt, target_.program, outcome_.contract, settings, patience));
     found.target.bytes = static_cast<unsigned>(target_.code.bytes.size());
-    choose(found, count_jumps(found.target, time_finalists(found)), rivals);
-    compare(found, rivals, settings);
+    choose(found, count_jumps(found.target, time_against_target(found.finalists, found)), rivals);
+    if (bench_.source) face_compilers(found, rivals, settings);
+    outcome_.limits =
+        cost::find_limits(result().program, target_.program, found.testcases, settings.cpu);
   }
 
  private:
-  std::vector<Finalist> time_finalists(const search::Result& found) const {
+  std::vector<Finalist> time_against_target(const std::vector<search::Rated>& candidates,
+                                            const search::Result& found) const {
     std::vector<Finalist> finalists;
     std::vector<x86::Program> programs;
-    for (const search::Rated& rated : found.finalists) {
+    for (const search::Rated& rated : candidates) {
       finalists.push_back({rated});
       programs.push_back(rated.program);
     }
@@ -82,9 +85,7 @@ class FunctionSearch {
     for (const Finalist& finalist : rank(found.target, finalists, objective)) {
       bench_.report("proving", found, std::nullopt);
       try {
-        outcome_.improvement = deliver(found.target, finalist);
-        outcome_.improvement->origin = origin_of(finalist.rated, found, rivals);
-        outcome_.reason = explain_gain(found.target, outcome_.improvement->finalist, objective);
+        take(finalist, found, rivals);
         return;
       } catch (const Unsupported& unsupported) {
         outcome_.reason = fmt::format("a better rewrite was found, but {}", unsupported.what());
@@ -92,27 +93,60 @@ class FunctionSearch {
     }
   }
 
-  /// Holds the result against the processor's limits, and against the compilers.
-  void compare(const search::Result& found, std::span<const Rival> rivals,
-               const search::Options& settings) {
-    const std::optional<Improvement>& improvement = outcome_.improvement;
-    const search::Rated& result = improvement ? improvement->finalist.rated : found.target;
-    outcome_.limits =
-        cost::find_limits(result.program, target_.program, found.testcases, settings.cpu);
-    if (!bench_.source) return;
-    bench_.report("timing", found, std::nullopt);
-    outcome_.standing = compare_with_compilers(
-        {result, found, rivals, outcome_.contract, settings, !reason_not_to_time(job_)});
-    if (improvement)
-      outcome_.reason +=
-          qualify_gain(improvement->origin, *outcome_.standing, settings.objective, result);
+  [[nodiscard]] const search::Rated& result() const {
+    return outcome_.improvement ? outcome_.improvement->finalist.rated : outcome_.search->target;
   }
 
-  Improvement deliver(const search::Rated& before, Finalist finalist) const {
+  void face_compilers(const search::Result& found, std::span<const Rival> rivals,
+                      const search::Options& settings) {
+    const auto compare = [&] {
+      bench_.report("timing", found, std::nullopt);
+      return compare_with_compilers(
+          {result(), found, rivals, outcome_.contract, settings, !reason_not_to_time(job_)});
+    };
+    Standing& standing = outcome_.standing.emplace(compare());
+    if (yield_to(standing.best, found, rivals)) standing = compare();
+    if (!outcome_.improvement) return;
+    outcome_.reason +=
+        qualify_gain(outcome_.improvement->origin, standing, settings.objective, result());
+  }
+
+  /// The search goes by estimates, so it may pass over a compiler's code that measures faster. That
+  /// becomes the result, if it can be proved in good time.
+  bool yield_to(const Baseline& best, const search::Result& found, std::span<const Rival> rivals) {
+    const search::Options& settings = job_.settings;
+    const bool is_choosy = !settings.allow.empty() || !settings.deny.empty();
+    if (!best.nanoseconds || best.speedup >= 1 || settings.objective == cost::Objective::size ||
+        is_choosy || job_.is_cancelled() || is_same_code(best.rated.program, target_.program)) {
+      return false;
+    }
+    const std::vector<Finalist> ranked =
+        rank(found.target, time_against_target({best.rated}, found), settings.objective);
+    if (ranked.empty()) return false;
+    bench_.report("proving", found, std::nullopt);
+    try {
+      const Seconds patience = std::max(settings.time.value_or(Seconds(0)) / 4, Seconds(2));
+      take(ranked.front(), found, rivals, patience);
+      return true;
+    } catch (const Unsupported&) {
+      return false;
+    }
+  }
+
+  /// Makes it the result. Throws Unsupported.
+  void take(const Finalist& finalist, const search::Result& found, std::span<const Rival> rivals,
+            std::optional<Seconds> timeout = {}) {
+    Improvement& taken = outcome_.improvement.emplace(deliver(found.target, finalist, timeout));
+    taken.origin = origin_of(finalist.rated, found, rivals);
+    outcome_.reason = explain_gain(found.target, taken.finalist, job_.settings.objective);
+  }
+
+  Improvement deliver(const search::Rated& before, Finalist finalist,
+                      std::optional<Seconds> timeout) const {
     const binary::Function& function = outcome_.function;
-    const Artifact artifact =
-        make_artifact(function.name, target_, finalist.rated.program, outcome_.contract,
-                      job_.settings.cpu, {.bound = job_.settings.bound}, job_.settings.accept);
+    const Artifact artifact = make_artifact(
+        function.name, target_, finalist.rated.program, outcome_.contract, job_.settings.cpu,
+        {.timeout = timeout, .bound = job_.settings.bound}, job_.settings.accept);
     const OutputFiles files = output_files(job_.out, function.name);
     write_artifact(artifact, files);
 
