@@ -62,20 +62,23 @@ float Gate::price_to_beat() const {
   return best_price();
 }
 
-/// Runners-up are for the timer, which may know better than the estimate.
+/// Runners-up are for the timer, which may know better than the estimate. It gets every seed that
+/// promises a gain, as seeds differ in ways that the estimate may misjudge.
 bool Gate::is_wanted(const Entry& entry) const {
   if (entry.price < best_price()) return true;
+  if (entry.is_seed && entry.attempts == 0) return entry.price < target_price_;
   if (is_closed_ || entry.attempts > 0 || problem_.options.objective == cost::Objective::size) {
     return false;
   }
-  const float bar = finalists_.size() < kMostFinalists ? target_price_ : finalists_.back().price;
+  const float bar = finalists_.size() < kMostFinalists ? target_price_ : finalists_[kMostFinalists - 1].price;
   return entry.price < std::min(bar, best_price() * kFinalistMargin) &&
          std::ranges::count(finalists_, entry.kind, &Entry::kind) == 0;
 }
 
-void Gate::submit(Priced rewrite) {
+void Gate::submit(Priced rewrite, bool is_seed) {
   Entry entry{std::move(rewrite)};
   entry.kind = kind_of(entry.lines);
+  entry.is_seed = is_seed && problem_.options.objective != cost::Objective::size;
   const std::scoped_lock lock(mutex_);
   if (!is_wanted(entry)) {
     ++statistics_.no_cheaper;
@@ -159,12 +162,11 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
 
 void Gate::keep(Entry entry) {
   if (entry.attempts > 0 && statistics_.undecided > 0) --statistics_.undecided;
-  std::erase_if(finalists_, [&](const Entry& old) { return old.kind == entry.kind; });
+  std::erase_if(finalists_, [&](const Entry& old) { return old.kind == entry.kind && !old.is_seed; });
   insert_by_price(finalists_, std::move(entry));
-  while (finalists_.size() > kMostFinalists ||
-         finalists_.back().price > best_price() * kFinalistMargin) {
-    finalists_.pop_back();
-  }
+  const float bar = best_price() * kFinalistMargin;
+  size_t rank = 0;
+  std::erase_if(finalists_, [&](const Entry& old) { return !old.is_seed && (++rank > kMostFinalists || old.price > bar); });
 }
 
 void Gate::learn(const sandbox::Testcase& testcase) {

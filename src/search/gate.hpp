@@ -22,7 +22,7 @@ class Gate {
   Gate(const Problem& problem, float target_price);
 
   /// The rewrite passes every testcase, and has no dead line.
-  void submit(Priced rewrite);
+  void submit(Priced rewrite, bool is_seed = false);
 
   /// Tries one rewrite, if one is waiting. With no deadline, only effort limits the solver.
   bool prove_one(std::optional<Clock::time_point> deadline, const std::atomic<bool>* cancel);
@@ -44,6 +44,7 @@ class Gate {
   struct Entry : Priced {
     uint64_t kind = 0;  ///< The same for rewrites that differ only in registers and order.
     unsigned attempts = 0;
+    bool is_seed = false;
   };
 
   [[nodiscard]] float best_price() const;

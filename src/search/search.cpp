@@ -42,7 +42,7 @@ class Search {
     result_.target = rated(target, problem_.lines);
     result_.testcases = problem_.testcases;
     result_.seeds = sow(problem_);
-    for (const Priced& seed : problem_.seeds) gate_.submit(seed);
+    for (const Priced& seed : problem_.seeds) gate_.submit(seed, true);
     if (observer.adviser != nullptr) reviewer_.emplace(problem_, gate_, result_.target, is_over_);
     if (options.time) {
       deadline_ = after(start_, *options.time);

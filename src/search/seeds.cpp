@@ -10,7 +10,7 @@
 namespace supo::search {
 namespace {
 
-constexpr size_t kMostSeeds = 6;
+constexpr size_t kMostSeeds = 8;
 
 /// Throws Unsupported if the seed is of no use.
 Priced try_seed(const Problem& problem, const Seed& seed, Evaluator& evaluator) {
