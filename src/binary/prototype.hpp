@@ -32,6 +32,7 @@ struct CType {
   std::vector<CType> inner;
   bool passed_in_memory = false;  ///< An aggregate too large for registers. It lists no members.
   uint64_t declared_bytes = 0;    ///< For a pointer declared `[static N]`, the size of the array.
+  std::string declared_length;    ///< Instead, N as an expression, if it names other arguments.
 };
 
 /// The spelling of a pointer, or of a declaration: "int" and "*" give "int *", then "int *p".

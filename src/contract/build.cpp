@@ -10,6 +10,7 @@
 #include "binary/sweep.hpp"
 #include "contract/classify.hpp"
 #include "contract/declared.hpp"
+#include "contract/preconditions.hpp"
 #include "contract/signature.hpp"
 #include "support/error.hpp"
 
@@ -153,6 +154,7 @@ Contract narrow(Contract contract, const binary::File& file, const binary::Funct
     for (const Register output : own.outputs) add_output(contract, output);
     contract.parameters = own.parameters;
   }
+  rebind_formulas(contract);
   // mold makes every symbol local that it does not export, which changes no convention.
   binary::Function as_compiled = function;
   as_compiled.is_local &= !binary::read_debug_info(file, function).is_external;

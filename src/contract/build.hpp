@@ -26,7 +26,7 @@ struct Options {
 Contract build(const binary::File& file, const binary::Function& function, const Options& options);
 
 /// A contract that was made elsewhere, with all that this file asks for besides. Outputs that the
-/// user declared stand.
+/// user declared stand, as do preconditions. Throws Unsupported if those do not fit the function.
 Contract narrow(Contract contract, const binary::File& file, const binary::Function& function);
 
 /// The contract of code that lies in no file, and so has no callers and no debug information.

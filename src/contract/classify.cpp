@@ -14,7 +14,10 @@
 #include <bit>
 #include <span>
 
+#include "contract/preconditions.hpp"
+#include "contract/signature.hpp"
 #include "support/bits.hpp"
+#include "support/error.hpp"
 
 namespace supo::contract {
 namespace {
@@ -119,6 +122,26 @@ Element element_of(const CType& type) {
   }
 }
 
+std::string size_text(const CType& pointer) {
+  if (pointer.declared_length.empty() || pointer.inner.front().size == 0) return "";
+  const uint32_t each = pointer.inner.front().size;
+  return each == 1 ? pointer.declared_length
+                   : fmt::format("{} * {}", each, as_factor(pointer.declared_length));
+}
+
+/// A length that names something other than an argument, such as a macro, promises nothing.
+std::vector<Parameter> with_sizes(std::vector<Parameter> parameters) {
+  for (Parameter& parameter : parameters) {
+    Formula& size = parameter.declared_size;
+    try {
+      if (!size.text.empty()) size = parse_size(size.text, parameters);
+    } catch (const Error&) {
+      size = {};
+    }
+  }
+  return parameters;
+}
+
 Parameter unplaced(std::string name, const CType& type) {
   const bool is_pointer = type.kind == Kind::pointer;
   return {.name = std::move(name),
@@ -127,7 +150,8 @@ Parameter unplaced(std::string name, const CType& type) {
           .is_pointer = is_pointer,
           .is_restrict = is_pointer && type.is_restrict,
           .points_to_const = is_pointer && type.inner.front().is_const,
-          .declared_bytes = type.declared_bytes};
+          .declared_bytes = type.declared_bytes,
+          .declared_size = {size_text(type)}};
 }
 
 class Arguments {
@@ -198,7 +222,7 @@ std::optional<std::vector<Parameter>> place_parameters(const binary::Prototype& 
     const Parameter parameter = unplaced(name.empty() ? fmt::format("arg{}", number) : name, type);
     if (!arguments.add(parameter, type)) return std::nullopt;
   }
-  return arguments.placed();
+  return with_sizes(arguments.placed());
 }
 
 }  // namespace supo::contract

@@ -2,6 +2,7 @@
 
 #include "contract/classify.hpp"
 #include "contract/live_out.hpp"
+#include "contract/preconditions.hpp"
 #include "contract/signature.hpp"
 
 namespace supo::contract {
@@ -48,6 +49,9 @@ void use_options(Contract& contract, const Options& options) {
     contract.source = Source::live_out;
     contract.outputs = live.registers;
     contract.clobbers -= live.flags;
+  }
+  for (const std::string& text : options.preconditions) {
+    contract.preconditions.push_back(parse_precondition(text, contract));
   }
 }
 

@@ -13,9 +13,8 @@ std::string describe(const Parameter& parameter) {
   std::string text =
       parameter.reg ? x86::name(*parameter.reg) : fmt::format("[rsp+{}]", parameter.stack_offset);
   if (parameter.is_restrict) text += ", restrict";
-  if (parameter.declared_bytes != 0) {
-    text += fmt::format(", {} {} bytes", parameter.declared_bytes,
-                        parameter.points_to_const ? "readable" : "writable");
+  if (const std::string size = describe_size(parameter); !size.empty()) {
+    text += fmt::format(", {} {} bytes", size, parameter.points_to_const ? "readable" : "writable");
   }
   return fmt::format("{} ({})", parameter.name, text);
 }
@@ -76,6 +75,11 @@ std::string_view name(Contract::Source source) {
   return kNames[static_cast<size_t>(source)];
 }
 
+std::string describe_size(const Parameter& parameter) {
+  return parameter.declared_bytes != 0 ? std::to_string(parameter.declared_bytes)
+                                       : parameter.declared_size.text;
+}
+
 std::vector<std::string> describe(const Contract& contract) {
   if (contract.is_window()) return describe_window(contract);
   constexpr std::array kOrigins{"from the signature", "from --live-out", "from DWARF",
@@ -83,6 +87,7 @@ std::vector<std::string> describe(const Contract& contract) {
   std::vector<std::string> lines;
   if (!contract.signature.empty()) lines.push_back("signature: " + contract.signature);
   lines.push_back("inputs: " + or_none(describe_inputs(contract)));
+  for (const Formula& each : contract.preconditions) lines.push_back("requires: " + each.text);
   lines.push_back(fmt::format("outputs: {} ({})", or_none(describe_outputs(contract)),
                               kOrigins[static_cast<size_t>(contract.source)]));
   lines.push_back("may clobber: " + or_none(to_string(contract.clobbers)));

@@ -54,6 +54,7 @@ struct Step {
   Kind kind = Kind::pointer;
   Qualifiers qualifiers;
   std::optional<int64_t> length;
+  std::string length_text;
   bool is_static = false;
   std::vector<Prototype::Parameter> parameters;
   bool is_variadic = false;
@@ -75,6 +76,20 @@ CType pointer_to(const CType& pointee, const Qualifiers& qualifiers) {
           .is_const = qualifiers.is_const,
           .is_restrict = qualifiers.is_restrict,
           .inner = {pointee}};
+}
+
+/// The number of elements in the outermost arrays, if each has a length and one is no constant.
+std::string variable_length(const std::vector<Step>& steps) {
+  std::vector<std::string> factors;
+  bool is_variable = false;
+  for (auto step = steps.rbegin(); step != steps.rend() && step->kind == Step::Kind::array;
+       ++step) {
+    if (step->length_text.empty()) return "";
+    is_variable |= !step->length;
+    factors.push_back(step->length_text);
+  }
+  if (factors.size() > 1) std::ranges::transform(factors, factors.begin(), as_factor);
+  return is_variable ? join(factors, " * ") : "";
 }
 
 class Parser {
@@ -208,7 +223,9 @@ class Parser {
     array.is_static = tokens_.accept("static");
     while (accept_qualifier(array.qualifiers)) {
     }
+    const size_t start = tokens_.position();
     if (array.is_static || tokens_.peek() != "]") array.length = parse_constant(tokens_, depth);
+    array.length_text = tokens_.text_since(start);
     tokens_.expect("]");
     return array;
   }
@@ -257,6 +274,8 @@ class Parser {
       const Step& decayed = declaration.steps.back();
       type = pointer_to(type, decayed.qualifiers);
       if (decayed.is_static) type.declared_bytes = static_cast<uint64_t>(bytes);
+      if (decayed.is_static && bytes == 0)
+        type.declared_length = variable_length(declaration.steps);
     }
     if (type.kind == Kind::opaque) tokens_.reject_at(declaration.position, cannot_pass(type));
     return type;
@@ -282,15 +301,23 @@ class Parser {
 
 std::string to_string(const Prototype::Parameter& parameter) {
   const CType& type = parameter.type;
-  if (type.declared_bytes == 0) return append_word(type.spelling, parameter.name);
+  if (type.declared_bytes == 0 && type.declared_length.empty()) {
+    return append_word(type.spelling, parameter.name);
+  }
   const CType& element = type.inner.front();
   return fmt::format("{}[static {}{}]", append_word(element.spelling, parameter.name),
-                     type.is_restrict ? "restrict " : "", type.declared_bytes / element.size);
+                     type.is_restrict ? "restrict " : "",
+                     type.declared_bytes == 0 ? type.declared_length
+                                              : std::to_string(type.declared_bytes / element.size));
 }
 
 }  // namespace
 
 Signature parse_signature(std::string_view text) { return Parser(text).parse(); }
+
+std::string as_factor(const std::string& expression) {
+  return expression.find(' ') == std::string::npos ? expression : "(" + expression + ")";
+}
 
 std::string to_string(const Prototype& prototype) {
   std::vector<std::string> parameters(prototype.parameters.size());

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "contract/expression.hpp"
+
 namespace supo::contract {
 namespace {
 
@@ -34,7 +36,12 @@ std::optional<std::string> unfounded(const Parameter& claimed, const Parameter& 
   if (claimed.declared_bytes > known.declared_bytes) {
     return fmt::format("an array of {} bytes", claimed.declared_bytes);
   }
-  if (claimed.declared_bytes != 0 && known.points_to_const && !claimed.points_to_const) {
+  if (const Formula& size = claimed.declared_size;
+      size && !(known.declared_size && *size.tree == *known.declared_size.tree)) {
+    return fmt::format("an array of {} bytes", size.text);
+  }
+  const bool is_array = claimed.declared_bytes != 0 || claimed.declared_size;
+  if (is_array && known.points_to_const && !claimed.points_to_const) {
     return "writable";
   }
   if (claimed.is_pointer && !known.is_pointer) return "a pointer";

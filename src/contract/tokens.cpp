@@ -123,6 +123,15 @@ bool Tokens::at_word() const {
   return !peek().empty() && is_word_letter(peek()[0]) && !is_digit(peek()[0]);
 }
 
+std::string Tokens::text_since(size_t position) const {
+  std::string text;
+  for (size_t i = position; i < next_; ++i) {
+    if (i != position && tokens_[i - 1] != "(" && tokens_[i] != ")") text += ' ';
+    text += tokens_[i];
+  }
+  return text;
+}
+
 std::string_view Tokens::take() {
   const std::string_view token = peek();
   if (!token.empty()) ++next_;

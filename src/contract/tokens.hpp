@@ -17,6 +17,8 @@ class Tokens {
   [[nodiscard]] std::string_view peek(size_t ahead = 0) const;
   [[nodiscard]] bool at_word() const;
   [[nodiscard]] size_t position() const { return next_; }
+  /// The tokens from `position` up to the next, with spaces around operators.
+  [[nodiscard]] std::string text_since(size_t position) const;
 
   std::string_view take();
   bool accept(std::string_view token);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sandbox/execute.hpp"
+#include "sandbox/preconditions.hpp"
 
 namespace supo::cost {
 namespace {
@@ -37,7 +38,8 @@ void allow_free_arrays(Cells& cells, const x86::Program& target, const contract:
   }
   for (const contract::Parameter& parameter : contract.parameters) {
     if (!parameter.reg || parameter.declared_bytes > kLargestFreeArray) continue;
-    for (size_t i = 0; i < parameter.declared_bytes; ++i) {
+    const uint64_t size = std::min(sandbox::declared_bytes(parameter, testcase), kLargestFreeArray);
+    for (size_t i = 0; i < size; ++i) {
       const uint64_t address = testcase.registers.gprs[parameter.reg->index] + i;
       allow(cells, address, testcase.byte_at(address),
             parameter.points_to_const ? Permission::read : Permission::write);

@@ -4,6 +4,7 @@
 
 #include "analysis/callers.hpp"
 #include "contract/build.hpp"
+#include "contract/preconditions.hpp"
 #include "contract/tighten.hpp"
 #include "contract/windows.hpp"
 #include "patch/window.hpp"
@@ -67,10 +68,12 @@ record::Record claim_about_function(const binary::File& file, const patch::Match
     }
     if (record.contract.source == Source::dwarf && demanded.source == Source::dwarf) {
       demanded.keep_accesses |= record.contract.keep_accesses;
+      demanded.preconditions = record.contract.preconditions;
       record.contract = demanded;
     }
   }
   tighten(record.contract, demanded);
+  rebind_formulas(record.contract);
   return record;
 }
 

@@ -4,7 +4,7 @@
 
 #include "binary/object.hpp"
 #include "driver/input.hpp"
-#include "sandbox/generate.hpp"
+#include "proof/preconditions/witness.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "x86/print.hpp"
@@ -49,7 +49,7 @@ Listing list_bytes(const binary::Object& object, const binary::Function& functio
 std::vector<sandbox::Testcase> usual_testcases(const Body& body,
                                                const contract::Contract& contract) {
   const search::Options usual;
-  return sandbox::generate_testcases(body.program, contract, usual.testcases, usual.seed).testcases;
+  return proof::generate_admitted(body.program, contract, usual.testcases, usual.seed).testcases;
 }
 
 search::Rated rate_on(std::span<const sandbox::Testcase> testcases, const Body& body,

@@ -45,6 +45,10 @@ Plan make_plan(const Workbench& bench, const binary::Function& function) {
   try {
     Body body = load_body(bench.file, function);
     plan.approach = job.mode == Mode::function ? Approach::whole : approach_for(body, job);
+    // A precondition may bound a loop that runs on with random bits.
+    if (plan.approach == Approach::windows && !plan.contract.preconditions.empty()) {
+      plan.approach = Approach::whole_then_windows;
+    }
     if (plan.approach != Approach::windows) plan.body = std::move(body);
   } catch (const Unsupported& unsupported) {
     if (job.mode == Mode::function) throw;

@@ -7,6 +7,7 @@
 #include "driver/input.hpp"
 #include "driver/values.hpp"
 #include "sandbox/execute.hpp"
+#include "sandbox/preconditions.hpp"
 #include "semantics/effects.hpp"
 #include "support/error.hpp"
 #include "x86/print.hpp"
@@ -183,6 +184,11 @@ Run run_function(const Target& target, std::span<const std::string> arguments, b
   const contract::Contract contract = build_contract(input, function, target);
   const x86::Program program = load_body(input.file, function).program;
   const Call call = make_call(contract, arguments);
+  for (const contract::Formula& precondition : contract.preconditions) {
+    if (sandbox::satisfies(call.testcase, precondition)) continue;
+    fail("the arguments break the assumption '{}'; change them, or leave it out",
+         precondition.text);
+  }
   sandbox::Execution execution = sandbox::execute(program, call.testcase);
 
   const Describer describe(program, call);

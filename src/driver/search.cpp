@@ -4,6 +4,7 @@
 
 #include "driver/budget.hpp"
 #include "driver/capture.hpp"
+#include "driver/preconditions.hpp"
 #include "driver/prospects.hpp"
 #include "driver/search_function.hpp"
 #include "driver/search_windows.hpp"
@@ -165,6 +166,9 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
     Outcome& outcome = outcomes.emplace_back(search_one(bench, function, *settings));
     if (outcome.search) budget.spend(outcome.search->statistics.proposals);
     warn();
+    for (const std::string& warning : assumption_warnings(bench, outcome)) {
+      observer.on_warning(warnings.emplace_back(warning));
+    }
     outcome.warnings = std::exchange(warnings, {});
     observer.on_outcome(outcome);
   }
@@ -180,6 +184,7 @@ std::vector<Outcome> run_search(const SearchJob& job, const SearchObserver& obse
   const Agenda agenda = make_agenda(bench);
   check_output(job, agenda.functions);
   check_loaded_testcases(bench, agenda);
+  check_assumptions(bench, agenda.functions);
   if (!job.testcases.capture.empty()) {
     std::ranges::for_each(capture_testcases(bench, agenda.functions), observer.on_warning);
   }

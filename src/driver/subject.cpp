@@ -5,6 +5,7 @@
 #include "binary/object.hpp"
 #include "contract/build.hpp"
 #include "contract/signature.hpp"
+#include "proof/preconditions/witness.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -60,12 +61,14 @@ const binary::Function* function_named(const binary::File& file, std::string_vie
 
 contract::Contract build_contract(const binary::File& file, const binary::Function& function,
                                   const Target& target) {
-  return contract::build(file, function,
-                         {.signature = unless_empty(target.signature),
-                          .live_out = unless_empty(target.live_out),
-                          .keep_accesses = target.keep_accesses,
-                          .preconditions = target.assume,
-                          .numerics = contract::parse_numerics(target.fp)});
+  contract::Contract contract = contract::build(file, function,
+                                                {.signature = unless_empty(target.signature),
+                                                 .live_out = unless_empty(target.live_out),
+                                                 .keep_accesses = target.keep_accesses,
+                                                 .preconditions = target.assume,
+                                                 .numerics = contract::parse_numerics(target.fp)});
+  if (const auto reason = proof::find_unsatisfiable(contract)) fail("{}", *reason);
+  return contract;
 }
 
 Body load_body(const binary::File& file, const binary::Function& function) {

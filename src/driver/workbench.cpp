@@ -1,5 +1,7 @@
 #include "driver/workbench.hpp"
 
+#include "sandbox/preconditions.hpp"
+
 namespace supo::driver {
 
 std::vector<Rival> Workbench::rivals_of(const binary::Function& function,
@@ -25,6 +27,9 @@ search::Result Workbench::search(const binary::Function& function, std::optional
                                  const x86::Program& target, const contract::Contract& contract,
                                  search::Options settings, std::optional<Seconds> patience) {
   const record::Start start{function.name, window};
+  settings = with_testcases(std::move(settings), start);
+  std::erase_if(settings.given_testcases,
+                [&](const sandbox::Testcase& given) { return !sandbox::admits(contract, given); });
   std::atomic<bool> stop = false;
   const auto on_progress = [&](const search::Result& so_far) {
     const bool is_in_vain =
@@ -33,11 +38,10 @@ search::Result Workbench::search(const binary::Function& function, std::optional
     report("searching", so_far, window);
   };
   const std::unique_ptr<search::Adviser> adviser = model.adviser(file, function);
-  search::Result found =
-      search::search(target, contract, with_testcases(std::move(settings), start),
-                     {.on_progress = on_progress,
-                      .cancel = patience ? &stop : job.cancel,
-                      .adviser = adviser.get()});
+  search::Result found = search::search(target, contract, settings,
+                                        {.on_progress = on_progress,
+                                         .cancel = patience ? &stop : job.cancel,
+                                         .adviser = adviser.get()});
   if (!job.testcases.save.empty()) testcases.try_emplace(start, found.testcases);
   return found;
 }

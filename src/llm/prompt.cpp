@@ -85,6 +85,9 @@ std::string show_contract(const contract::Contract& contract) {
   text +=
       fmt::format("On entry: {}.\n", inputs.empty() ? "inputs are in " + to_string(contract.inputs)
                                                     : join(inputs, ", "));
+  for (const contract::Formula& precondition : contract.preconditions) {
+    text += fmt::format("You may assume that {}.\n", precondition.text);
+  }
   if (!outputs.empty()) text += fmt::format("The result is in {}.\n", join(outputs, ", "));
   x86::RegisterSet unusual = x86::abi::kCallerSaved & contract.live_out();
   for (const x86::Register output : contract.outputs) {

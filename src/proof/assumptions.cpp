@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "contract/describe.hpp"
 #include "proof/obligations.hpp"
 #include "proof/observed.hpp"
 #include "semantics/lift.hpp"
@@ -37,9 +38,8 @@ void assume_of_parameter(Words& words, const contract::Parameter& parameter, boo
                     "accessed through another pointer, unless it is only read",
                     name));
   }
-  if (parameter.declared_bytes != 0 && uses_memory) {
-    words.push_back(fmt::format("{} points to {} bytes that may be read{}", name,
-                                parameter.declared_bytes,
+  if (const std::string size = describe_size(parameter); !size.empty() && uses_memory) {
+    words.push_back(fmt::format("{} points to {} bytes that may be read{}", name, size,
                                 parameter.points_to_const ? "" : " and written"));
   }
 }
@@ -120,6 +120,9 @@ Words assumptions_of(Inputs& inputs, const Run& target, const Run& rewrite) {
   const bool uses_memory = !target.footprint.empty() || !rewrite.footprint.empty();
   const bool is_window = inputs.contract().is_window();
   Words words;
+  for (const contract::Formula& precondition : inputs.contract().preconditions) {
+    words.push_back("at entry, " + precondition.text);
+  }
   if (!target.faults->is(0)) {
     words.emplace_back("the target does not fault; where it would, the rewrite may do anything");
   }

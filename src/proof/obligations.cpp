@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proof/observed.hpp"
+#include "proof/preconditions/translate.hpp"
 #include "x86/print.hpp"
 
 namespace supo::proof {
@@ -117,10 +118,14 @@ class Comparison {
     Footprint allowed = target_.footprint;
     allowed.add({{inputs_.rsp()}, inputs_.frame_bytes(), inputs_.entry().guard});
     for (const Extent& array : declared_arrays(inputs_)) allowed.add(array);
+    const std::vector<VariableArray> arrays = variable_arrays(inputs_);
     for (const Extent& extent : rewrite_.footprint.extents()) {
       if (allowed.plainly_covers(extent)) continue;
       for (uint64_t i = 0; i < extent.size; ++i) {
-        forbid(allowed.misses({extent.start + i, 1, extent.guard, extent.is_write}));
+        const Term is_missed = allowed.misses({extent.start + i, 1, extent.guard, extent.is_write});
+        forbid(arrays.empty() ? is_missed
+                              : is_missed & ~any_allows(arrays, (extent.start + i).address(),
+                                                        extent.is_write));
       }
     }
   }
@@ -154,7 +159,8 @@ class Comparison {
 }  // namespace
 
 std::vector<Term> premises_of(Inputs& inputs, const Run& target) {
-  std::vector<Term> premises{~target.faults};
+  std::vector<Term> premises = preconditions_of(inputs);
+  premises.push_back(~target.faults);
   const std::vector<Extent> extents = target.footprint.extents();
   for (size_t i = 0; i < extents.size(); ++i) {
     for (const Extent& other : std::span(extents).first(i)) {

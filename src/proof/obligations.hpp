@@ -10,7 +10,8 @@
 
 namespace supo::proof {
 
-/// What holds of the inputs that count: the target does not fault, and `restrict` is honoured.
+/// What holds of the inputs that count: the preconditions, that the target does not fault, and that
+/// `restrict` is honoured.
 std::vector<Term> premises_of(Inputs& inputs, const Run& target);
 
 /// The results that are not compared bit for bit.
@@ -36,7 +37,7 @@ std::vector<Doubt> stack_misuses(const Inputs& inputs, const Run& target);
 /// Ways in which an address on the stack may become known outside.
 Doubt stack_escapes(Inputs& inputs, const Run& run);
 
-/// The arrays declared `[static N]`.
+/// The arrays declared `[static N]` with a constant N.
 std::vector<Extent> declared_arrays(const Inputs& inputs);
 
 /// A value that other code can see, if `guard` holds: it is stored, returned or passed on.

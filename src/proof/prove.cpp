@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 
+#include "proof/preconditions/witness.hpp"
 #include "proof/prover.hpp"
 #include "proof/transport.hpp"
 #include "semantics/lift.hpp"
@@ -79,6 +80,7 @@ Result prove(const x86::Program& target, const x86::Program& rewrite,
   for (const x86::Program* program : {&target, &rewrite}) {
     if (const auto reason = find_unmodelled(*program)) return {Unknown{*reason}};
   }
+  if (const auto reason = find_unsatisfiable(contract)) return {Unknown{*reason}};
   const ProcessResult child =
       isolate([&] { return pack(prove_here(target, rewrite, contract, limits)); }, limits);
   Result result;

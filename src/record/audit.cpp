@@ -6,6 +6,8 @@
 #include "binary/object.hpp"
 #include "contract/classify.hpp"
 #include "contract/declared.hpp"
+#include "contract/expression.hpp"
+#include "contract/preconditions.hpp"
 #include "contract/signature.hpp"
 #include "contract/tighten.hpp"
 #include "support/error.hpp"
@@ -56,6 +58,7 @@ std::vector<Parameter> promised_parameters(const Contract& claimed) {
   std::vector<Parameter> parameters = claimed.parameters;
   for (Parameter& parameter : parameters) {
     parameter.declared_bytes = 0;  // DWARF does not record it.
+    parameter.declared_size = {};
     parameter.is_restrict &= claimed.signature.find("restrict") != std::string::npos;
   }
   return parameters;
@@ -65,7 +68,7 @@ std::vector<Parameter> promised_parameters(const Contract& claimed) {
 std::optional<std::string> contradiction_in_window(const Record& record) {
   const Contract& claimed = record.contract;
   if (claimed.source != Source::liveness || !claimed.signature.empty() ||
-      !claimed.parameters.empty() || !claimed.outputs.empty()) {
+      !claimed.parameters.empty() || !claimed.outputs.empty() || !claimed.preconditions.empty()) {
     return "the contract has exits, but is that of a function";
   }
   if (!record.window || record.window->size != claimed.window_bytes) {
@@ -86,6 +89,15 @@ std::optional<std::string> contradiction_in_window(const Record& record) {
   return std::nullopt;
 }
 
+/// A precondition is shown as text, so its names must mean what the signature says that they do.
+bool means_what_it_says(const contract::Formula& precondition, const Contract& declared) {
+  try {
+    return *contract::parse_precondition(precondition.text, declared).tree == *precondition.tree;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::optional<std::string> contradiction_in(Contract claimed) {
   if (claimed.source == Source::liveness)
     return "the contract comes from liveness, but has no exits";
@@ -94,6 +106,13 @@ std::optional<std::string> contradiction_in(Contract claimed) {
   demanded.parameters = promised_parameters(claimed);
   const auto parsed = try_to_parse(claimed.signature);
   demanded.keep_accesses = claimed.source == Source::signature && parsed && parsed->shares_memory;
+  demanded.signature = claimed.signature;
+  for (const contract::Formula& precondition : claimed.preconditions) {
+    if (means_what_it_says(precondition, demanded)) continue;
+    return fmt::format(
+        "the contract's parameters give '{}' another meaning than its signature does",
+        precondition.text);
+  }
   const std::vector<std::string> weaknesses = tighten(claimed, demanded);
   if (weaknesses.empty()) return std::nullopt;
   return fmt::format("the contract is weaker than {} allows: it {}",

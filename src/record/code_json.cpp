@@ -86,19 +86,13 @@ Relocation read_relocation(const Field& field, const x86::MachineCode& code) {
   return relocation;
 }
 
-}  // namespace
-
-json::object write_code(const Code& code) {
-  json::object object;
-  object["listing"] = json::array(code.listing.begin(), code.listing.end());
-  object["bytes"] = write_bytes(code.machine_code.bytes);
-  object["relocations"] = array_of(code.machine_code.relocations, write_relocation);
-  object["symbols"] = array_of(code.machine_code.symbols, write_symbol);
-  return object;
+void add_machine_code(json::object& object, const x86::MachineCode& code) {
+  object["bytes"] = write_bytes(code.bytes);
+  object["relocations"] = array_of(code.relocations, write_relocation);
+  object["symbols"] = array_of(code.symbols, write_symbol);
 }
 
-Code read_code(const Field& field) {
-  field.allow_only({"listing", "bytes", "relocations", "symbols"});
+x86::MachineCode read_machine_code(const Field& field) {
   x86::MachineCode code{.bytes = read_bytes(field["bytes"]),
                         .symbols = field["symbols"].each(read_symbol)};
   if (code.bytes.empty()) field["bytes"].reject("is empty");
@@ -108,7 +102,40 @@ Code read_code(const Field& field) {
   if (!std::ranges::is_sorted(code.relocations, {}, &Relocation::offset)) {
     field["relocations"].reject("is not sorted by offset");
   }
-  return {std::move(code), field["listing"].texts()};
+  return code;
+}
+
+json::object write_callee(const std::pair<const std::string, x86::MachineCode>& callee) {
+  json::object object;
+  object["name"] = callee.first;
+  add_machine_code(object, callee.second);
+  return object;
+}
+
+std::pair<std::string, x86::MachineCode> read_callee(const Field& field) {
+  field.allow_only({"name", "bytes", "relocations", "symbols"});
+  return {field["name"].text(), read_machine_code(field)};
+}
+
+}  // namespace
+
+json::object write_code(const Code& code) {
+  json::object object;
+  object["listing"] = json::array(code.listing.begin(), code.listing.end());
+  add_machine_code(object, code.machine_code);
+  if (!code.callees.empty()) object["callees"] = array_of(code.callees, write_callee);
+  return object;
+}
+
+Code read_code(const Field& field) {
+  field.allow_only({"listing", "bytes", "relocations", "symbols", "callees"});
+  Code code{read_machine_code(field), field["listing"].texts()};
+  if (const auto callees = field.find("callees")) {
+    for (auto& callee : callees->each(read_callee)) {
+      if (!code.callees.insert(std::move(callee)).second) callees->reject("has a name twice");
+    }
+  }
+  return code;
 }
 
 }  // namespace supo::record

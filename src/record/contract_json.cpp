@@ -3,8 +3,10 @@
 #include <array>
 
 #include "contract/describe.hpp"
+#include "contract/preconditions.hpp"
 #include "record/json.hpp"
 #include "record/register_text.hpp"
+#include "support/error.hpp"
 
 namespace supo::record {
 namespace {
@@ -29,6 +31,7 @@ json::object write_parameter(const Parameter& parameter) {
   if (parameter.is_restrict) object["restrict"] = true;
   if (parameter.points_to_const) object["points_to_const"] = true;
   if (parameter.declared_bytes != 0) object["declared_bytes"] = parameter.declared_bytes;
+  if (parameter.declared_size) object["declared_size"] = parameter.declared_size.text;
   return object;
 }
 
@@ -46,7 +49,7 @@ x86::RegisterSet read_register_set(const Field& field) {
 
 Parameter read_parameter(const Field& field) {
   field.allow_only({"name", "register", "stack_offset", "bytes", "element", "element_bytes",
-                    "pointer", "restrict", "points_to_const", "declared_bytes"});
+                    "pointer", "restrict", "points_to_const", "declared_bytes", "declared_size"});
   Parameter parameter{.name = field["name"].text(),
                       .bytes = field["bytes"].integer<uint32_t>(),
                       .element = {field["element"].choice<Element::Kind>(kElementKinds),
@@ -62,6 +65,12 @@ Parameter read_parameter(const Field& field) {
   }
   if (const auto declared = field.find("declared_bytes")) {
     parameter.declared_bytes = declared->integer<uint32_t>();
+  }
+  if (const auto size = field.find("declared_size")) {
+    if (!parameter.is_pointer || parameter.declared_bytes != 0) {
+      size->reject("needs a pointer without declared_bytes");
+    }
+    parameter.declared_size.text = size->text();
   }
   return parameter;
 }
@@ -86,6 +95,19 @@ void read_window(const Field& field, Contract& contract) {
   contract.pinned = read_register_set(field["pinned"]);
 }
 
+void read_promises(const Field& field, Contract& contract) {
+  if (const auto preconditions = field.find("preconditions")) {
+    for (const std::string& text : preconditions->texts()) contract.preconditions.push_back({text});
+  }
+  const std::string numerics = field.find("fp") ? field["fp"].text() : "exact";
+  try {
+    contract.numerics = contract::parse_numerics(numerics);
+    rebind_formulas(contract);
+  } catch (const Error& error) {
+    field.reject(fmt::format("is not valid: {}", error.what()));
+  }
+}
+
 Contract::Source read_source(const Field& field) {
   using enum Contract::Source;
   const std::array names{name(signature), name(live_out), name(dwarf), name(safe_default),
@@ -104,6 +126,11 @@ json::value to_json(const Contract& contract) {
   object["outputs"] = array_of(contract.outputs, [](x86::Register reg) { return x86::name(reg); });
   object["clobbers"] = to_exact_text(contract.clobbers);
   object["keep_accesses"] = contract.keep_accesses;
+  if (!contract.preconditions.empty()) {
+    object["preconditions"] =
+        array_of(contract.preconditions, [](const contract::Formula& each) { return each.text; });
+  }
+  if (!contract.numerics.is_exact()) object["fp"] = to_string(contract.numerics);
   if (contract.is_window()) {
     object["exits"] = array_of(contract.exits, write_exit);
     object["window_bytes"] = contract.window_bytes;
@@ -114,7 +141,7 @@ json::value to_json(const Contract& contract) {
 
 Contract read_contract(const Field& field) {
   field.allow_only({"source", "signature", "parameters", "inputs", "outputs", "clobbers",
-                    "keep_accesses", "exits", "window_bytes", "pinned"});
+                    "keep_accesses", "preconditions", "fp", "exits", "window_bytes", "pinned"});
   Contract contract{.source = read_source(field["source"]),
                     .signature = field["signature"].text(),
                     .parameters = field["parameters"].each(read_parameter),
@@ -127,6 +154,7 @@ Contract read_contract(const Field& field) {
   } else if (contract.clobbers.overlaps(x86::abi::kCalleeSaved)) {
     field["clobbers"].reject("lists a register that the ABI preserves");
   }
+  read_promises(field, contract);
   return contract;
 }
 

@@ -1,6 +1,7 @@
 #include "record/record.hpp"
 
 #include <array>
+#include <charconv>
 
 #include "record/code_json.hpp"
 #include "record/contract_json.hpp"
@@ -51,9 +52,37 @@ Place read_place(const Field& field) {
   return {field["offset"].integer<uint32_t>(), field["size"].integer<uint32_t>()};
 }
 
+/// In strings, since JSON has no infinity, and its readers round large integers.
+json::object write_deviation(const contract::Deviation& deviation) {
+  return {{"ulps", std::to_string(deviation.ulps)},
+          {"absolute", fmt::format("{}", deviation.absolute)},
+          {"relative", fmt::format("{}", deviation.relative)},
+          {"samples", deviation.samples},
+          {"input", deviation.input}};
+}
+
+template <typename Number>
+Number read_quoted(const Field& field) {
+  const std::string text = field.text();
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) field.reject("is not a number");
+  return number;
+}
+
+contract::Deviation read_deviation(const Field& field) {
+  field.allow_only({"ulps", "absolute", "relative", "samples", "input"});
+  return {.ulps = read_quoted<uint64_t>(field["ulps"]),
+          .absolute = read_quoted<double>(field["absolute"]),
+          .relative = read_quoted<double>(field["relative"]),
+          .samples = field["samples"].integer<uint64_t>(),
+          .input = field["input"].text()};
+}
+
 Record read_record(const Field& field) {
   field.allow_only({"format", "version", "supo_version", "function", "window", "verdict", "bound",
-                    "covers", "assumptions", "cpu", "features", "contract", "target", "rewrite"});
+                    "covers", "deviation", "assumptions", "cpu", "features", "contract", "target",
+                    "rewrite"});
   if (field["version"].integer<unsigned>() == 0) field["version"].reject("is 0");
   Record record{.function = field["function"].text(),
                 .target = read_code(field["target"]),
@@ -66,6 +95,7 @@ Record read_record(const Field& field) {
                 .supo_version = field["supo_version"].text()};
   if (const auto bound = field.find("bound")) record.bound = bound->integer<unsigned>();
   if (const auto covers = field.find("covers")) record.covers = covers->text();
+  if (const auto deviation = field.find("deviation")) record.deviation = read_deviation(*deviation);
   if (record.contract.is_window()) {
     record.window = read_place(field["window"]);
   } else if (const auto window = field.find("window")) {
@@ -88,6 +118,7 @@ std::string to_text(const Record& record) {
   object["verdict"] = record.verdict;
   if (record.bound) object["bound"] = *record.bound;
   if (!record.covers.empty()) object["covers"] = record.covers;
+  if (record.deviation) object["deviation"] = write_deviation(*record.deviation);
   object["assumptions"] = json::array(record.assumptions.begin(), record.assumptions.end());
   object["cpu"] = record.cpu;
   object["features"] = json::array(record.features.begin(), record.features.end());

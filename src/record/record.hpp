@@ -13,7 +13,7 @@
 namespace supo::record {
 
 /// The version of the format that to_text() writes. docs/record.md describes it.
-inline constexpr unsigned kFormatVersion = 1;
+inline constexpr unsigned kFormatVersion = 2;
 inline constexpr std::string_view kExtension = ".proof.json";
 
 struct Code {

@@ -58,9 +58,10 @@ std::vector<Lane> data_of(const Draft& draft) {
 }  // namespace
 
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
-                             size_t count, uint64_t seed) {
+                             size_t count, uint64_t seed, std::span<const Testcase> witnesses) {
   Random random(seed);
   generate::Subject subject(target, contract);
+  subject.witnesses = witnesses;
   Drafter drafter(subject, random);
   const Pool pool = fill_pool(drafter, random, count);
   const std::vector<const Draft*> chosen = pool.select(count);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "contract/contract.hpp"
@@ -18,9 +19,10 @@ struct Generated {
 
 /// Corner values and random ones, chosen so that every branch is taken and the outputs vary.
 /// Pointers get buffers of their own between 2^40 and 2^46, and rsp is kStackPointer. Unless a
-/// pointer is `restrict`, it overlaps another in a few testcases.
+/// pointer is `restrict`, it overlaps another in a few testcases. All satisfy the preconditions,
+/// if need be with values from `witnesses`, which do.
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
-                             size_t count, uint64_t seed);
+                             size_t count, uint64_t seed, std::span<const Testcase> witnesses = {});
 
 /// Testcases on which loops run for up to about `rounds`, where counts, ends and lists decide that.
 std::vector<Testcase> generate_long_testcases(const x86::Program& target,

@@ -1,7 +1,7 @@
 #include "search/problem.hpp"
 
+#include "proof/preconditions/witness.hpp"
 #include "proof/prove.hpp"
-#include "sandbox/generate.hpp"
 #include "search/numbers.hpp"
 #include "search/polish.hpp"
 #include "search/window.hpp"
@@ -16,8 +16,8 @@ constexpr size_t kMostLines = 2000;
 
 std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
   const Options& options = problem.options;
-  auto [testcases, unreached, data] = sandbox::generate_testcases(problem.target, problem.contract,
-                                                                  options.testcases, options.seed);
+  auto [testcases, unreached, data] =
+      proof::generate_admitted(problem.target, problem.contract, options.testcases, options.seed);
   std::erase_if(unreached, [&](uint32_t index) { return index >= problem.original.code.size(); });
   if (!unreached.empty()) {
     const std::vector<sandbox::Testcase> solved =
@@ -43,8 +43,7 @@ std::vector<sandbox::Testcase> find_reserve(const Problem& problem) {
   constexpr unsigned kUsualBound = 128;
   const Options& options = problem.options;
   std::vector<sandbox::Testcase> reserve =
-      sandbox::generate_testcases(problem.target, problem.contract, kReserve, ~options.seed)
-          .testcases;
+      proof::generate_admitted(problem.target, problem.contract, kReserve, ~options.seed).testcases;
   if (!options.accept.bounded || !x86::has_loop(problem.target.code)) return reserve;
   const unsigned rounds = 4 * std::max(options.bound.value_or(0), kUsualBound);
   const std::vector<sandbox::Testcase> longer = sandbox::generate_long_testcases(

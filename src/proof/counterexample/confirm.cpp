@@ -6,8 +6,8 @@
 #include <set>
 
 #include "proof/counterexample/naming.hpp"
-#include "proof/obligations.hpp"
 #include "proof/observed.hpp"
+#include "sandbox/preconditions.hpp"
 #include "x86/print.hpp"
 
 namespace supo::proof {
@@ -193,9 +193,10 @@ class Judge {
 
   bool is_declared(uint64_t address, bool is_write) {
     return (!is_write && is_in_frame(address)) ||
-           std::ranges::any_of(declared_arrays(inputs_), [&](const Extent& array) {
-             return address - model_(array.start.base) < array.size &&
-                    (array.is_write || !is_write);
+           std::ranges::any_of(inputs_.roots(), [&](const Root& root) {
+             const contract::Parameter* const array = root.parameter;
+             return array != nullptr && (!is_write || !array->points_to_const) &&
+                    address - model_(root.address) < sandbox::declared_bytes(*array, testcase_);
            });
   }
 
@@ -256,6 +257,7 @@ void plant_kept_reads(sandbox::Testcase& testcase, const Replay& target) {
 std::optional<Refuted> confirm(const Inputs& inputs, const Run& target, const Run& rewrite,
                                Model& model, Term violation) {
   const sandbox::Testcase testcase = model.testcase(inputs);
+  if (!sandbox::admits(inputs.contract(), testcase)) return std::nullopt;
   const uint64_t depth = std::max(target.stack.depth(), rewrite.stack.depth());
   const std::optional<Replay> expected = replay(inputs, target, model, testcase, depth);
   const std::optional<Replay> actual = replay(inputs, rewrite, model, testcase, depth);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proof/obligations.hpp"
+#include "proof/preconditions/translate.hpp"
 #include "proof/sums.hpp"
 #include "sandbox/testcase.hpp"
 
@@ -68,6 +69,11 @@ Layout::Layout(Inputs& inputs, const Run& target, const Run& rewrite) {
   is_real = inputs.has_private_stack() ? avoid(inputs, stack, valid) : stack.guard;
   keeps_off_stack = inputs.has_private_stack() ? avoid(inputs, stack, attempted) : stack.guard;
   has_distant_pointers = are_distant(inputs, valid);
+  for (const VariableArray& array : variable_arrays(inputs)) {
+    if (inputs.has_private_stack()) is_real = is_real & ~array.overlaps(stack);
+    has_distant_pointers =
+        has_distant_pointers & is_within(array.start, kLowestPointer, kHighestPointer);
+  }
   has_usual_rsp = equal(rsp, like(rsp, sandbox::kStackPointer));
   has_nearly_usual_rsp =
       is_within(rsp, sandbox::kStackPointer, sandbox::kStackPointer + kLargestAlignment);

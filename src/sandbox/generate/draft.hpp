@@ -70,6 +70,7 @@ struct Draft {
   std::vector<Buffer> buffers;
   Kind kind = Kind::mixed;
 
+  bool is_admitted = true;  ///< It satisfies the preconditions.
   Ending ending = Ending::returned;
   bool strays = false;  ///< It accesses memory far from any buffer, symbol and the stack.
   size_t steps = 0;
@@ -90,6 +91,7 @@ struct Subject {
   /// The arguments, and then one for each instruction.
   std::vector<Source> sources;
   uint32_t argument_count = 0;
+  std::span<const Testcase> witnesses;  ///< They satisfy the preconditions.
 };
 
 }  // namespace supo::sandbox::generate

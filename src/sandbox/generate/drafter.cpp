@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sandbox/generate/admit.hpp"
 #include "sandbox/generate/observe.hpp"
 
 namespace supo::sandbox::generate {
@@ -220,8 +221,8 @@ uint64_t Drafter::add_buffer(Draft& draft, const Field& field) {
   const Source& source = subject_.sources[field.source];
   const bool is_argument = field.source < subject_.argument_count;
   // Null ends a list, and takes the branch that checks for it.
-  const bool may_be_null =
-      draft.kind == Draft::Kind::mixed && source.declared_bytes == 0 && !length_;
+  const bool may_be_null = draft.kind == Draft::Kind::mixed && source.declared_bytes == 0 &&
+                           !source.declared_size && !length_;
   const bool is_link = std::ranges::count(draft.buffers, field.source, &Draft::Buffer::source) != 0;
   if ((may_be_null && random_.one_in(is_argument ? 24 : 8)) ||
       (is_link && random_.one_in(length_.value_or(6) / 2))) {
@@ -268,6 +269,8 @@ void Drafter::supply(Draft& draft, Access& access) {
 }
 
 void Drafter::run(Draft& draft) {
+  meet_preconditions(subject_, draft, random_);
+  if (!draft.is_admitted && !probed_) return;
   const size_t known_bytes = draft.testcase.memory.size();
   const auto on_read = [&](Access& access) { supply(draft, access); };
   const Execution execution =

@@ -41,7 +41,7 @@ float suitability(Draft::Kind kind, size_t position) {
 }  // namespace
 
 void Pool::add(Draft draft) {
-  if (!is_deliberate(draft.ending)) return;
+  if (!draft.is_admitted || !is_deliberate(draft.ending)) return;
   if (draft.strays) draft.kind = Draft::Kind::stray;
   Entry& entry = entries_.emplace_back(Entry{std::move(draft)});
   entry.inputs = hash_inputs(entry.draft);

@@ -18,7 +18,7 @@ class Pool {
     Comparison comparison;
   };
 
-  /// Drops a draft that faults or runs on.
+  /// Drops a draft that faults, runs on or breaks a precondition.
   void add(Draft draft);
 
   [[nodiscard]] size_t size() const { return entries_.size(); }

@@ -43,7 +43,10 @@ TEST(Signature, PlacesValuesAsSystemVDoes) {
            {"void f(int *restrict *p)", "p (rdi) -> none"},
            {"void f(const int *p[static 2], int *const q[static 2])",
             "p (rdi, 16 writable bytes), q (rsi, 16 readable bytes) -> none"},
-           {"void f(size_t n, int p[static n])", "n (rdi), p (rsi) -> none"},
+           {"void f(size_t n, int p[static n])", "n (rdi), p (rsi, 4 * n writable bytes) -> none"},
+           {"void f(const char m[static n+1][8], int n)",
+            "m (rdi, (n + 1) * 8 readable bytes), n (esi) -> none"},
+           {"void f(int p[static LENGTH], int q[static si])", "p (rdi), q (rsi) -> none"},
            {"extern \"C\" __attribute__((noinline)) std::uint16_t f(int &x /* in */) noexcept",
             "x (rdi) -> ax"}}) {
     EXPECT_EQ(summary(of_signature(signature)), expected) << signature;

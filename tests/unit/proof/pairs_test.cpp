@@ -48,6 +48,7 @@ Result prove_window(const Pair& pair) {
 
 Result prove_function(const Pair& pair) {
   contract::Options options{.signature = pair["signature"]};
+  options.preconditions = split(pair["assume"].value_or(""), ";");
   Limits limits;
   const std::vector<std::string> words = split(pair["options"].value_or(""), " ");
   for (size_t i = 0; i < words.size(); ++i) {

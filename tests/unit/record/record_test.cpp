@@ -3,6 +3,9 @@
 #include <boost/json/parse.hpp>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <limits>
+
 #include "contract/build.hpp"
 #include "contract/describe.hpp"
 #include "record/audit.hpp"
@@ -67,6 +70,40 @@ Record window_sample() {
           .window = Place{16, 7}};
 }
 
+Record conditional_sample() {
+  return {
+      .function = "first_bits",
+      .target = {{*from_hex("8b0683e70f01f8c3")},
+                 {"mov eax, dword ptr [rsi]", "and edi, 15", "add eax, edi", "ret"}},
+      .rewrite = {{*from_hex("8b0601f8c3")}, {"mov eax, dword ptr [rsi]", "add eax, edi", "ret"}},
+      .contract = contract::build(
+          {.signature = "uint32_t first_bits(uint32_t n, const uint32_t p[static n])",
+           .preconditions = {"0 < n < 16"}}),
+      .verdict = "proved",
+      .assumptions = {"at entry, 0 < n < 16",
+                      "no other thread or device touches the memory during the call",
+                      "p points to 4 * n bytes that may be read"},
+      .cpu = "x86-64-v3",
+      .supo_version = "0.1.0"};
+}
+
+Record tested_sample() {
+  const x86::MachineCode twice{*from_hex("f30f58c0c3")};
+  const x86::MachineCode caller{.bytes = *from_hex("50e80000000058c3"),
+                                .relocations = {{2, Relocation::Kind::relative32, 0, -4}},
+                                .symbols = {{.name = "twice", .is_local = true}}};
+  return {.function = "scale",
+          .target = {caller, {"push rax", "call twice", "pop rax", "ret"}, {{"twice", twice}}},
+          .rewrite = {twice, {"addss xmm0, xmm0", "ret"}},
+          .contract = contract::build({.signature = "float scale(float x)",
+                                       .preconditions = {"-1.0 <= x <= 1.0"},
+                                       .numerics = contract::parse_numerics("ulp:4")}),
+          .verdict = "tested",
+          .cpu = "x86-64-v3",
+          .supo_version = "0.1.0",
+          .deviation = contract::Deviation{.samples = 1000, .input = "x = 0"}};
+}
+
 std::string error_of(std::string_view text) {
   try {
     parse(text, "f.proof.json");
@@ -78,12 +115,37 @@ std::string error_of(std::string_view text) {
 
 TEST(Record, VersionOneStaysReadable) { EXPECT_TRUE(read(kSamplePath) == sample()); }
 
-TEST(Record, TextIsStable) { EXPECT_EQ(to_text(sample()), read_file(kSamplePath)); }
-
-TEST(Record, WindowStaysReadable) {
-  EXPECT_TRUE(read(kWindowPath) == window_sample());
-  EXPECT_EQ(to_text(window_sample()), read_file(kWindowPath));
+TEST(Record, VersionTwoIsReadAndWrittenAsInItsSamples) {
+  for (const auto& [kind, record] : {std::pair("", conditional_sample()),
+                                     {".window", window_sample()},
+                                     {".tested", tested_sample()}}) {
+    const std::string path =
+        fmt::format(SUPO_SOURCE_DIR "/tests/samples/version2{}.proof.json", kind);
+    EXPECT_TRUE(read(path) == record) << path;
+    EXPECT_EQ(to_text(record), read_file(path));
+  }
 }
+
+TEST(Record, AnyDeviationSurvives) {
+  Record record = tested_sample();
+  record.deviation = {UINT64_MAX, std::numeric_limits<double>::infinity(), 0.1 / 3e300, 7, "x = 1"};
+  EXPECT_TRUE(parse(to_text(record), "f") == record);
+}
+
+TEST(Record, FormulasMustMeanWhatTheSignatureSays) {
+  EXPECT_EQ(find_contradiction(parse(to_text(conditional_sample()), "f")), std::nullopt);
+  for (const auto& [from, to, expected] : std::initializer_list<std::array<std::string_view, 3>>{
+           {R"("register": "edi")", R"("register": "edx")", "another meaning"},
+           {R"("unsigned")", R"("signed")", "another meaning"},
+           {R"("4 * n")", R"("8 * n")", "an array of 8 * n bytes"}}) {
+    std::string text = to_text(conditional_sample());
+    text.replace(text.find(from), from.size(), to);
+    EXPECT_NE(find_contradiction(parse(text, "f")).value_or("").find(expected), std::string::npos)
+        << to;
+  }
+}
+
+TEST(Record, WindowStaysReadable) { EXPECT_TRUE(read(kWindowPath) == window_sample()); }
 
 TEST(Record, WindowNeedsItsPlaceAndItsExits) {
   Record record = window_sample();
@@ -148,7 +210,7 @@ TEST(Record, ErrorsNameTheFileAndTheField) {
     const char* expected;
   };
   for (const auto& [from, to, expected] : std::initializer_list<Edit>{
-           {R"("version": 1)", R"("version": 2, "new": 0)", "format version 2"},
+           {R"("version": 1)", R"("version": 3, "new": 0)", "format version 3"},
            {R"("version": 1)", R"("version": "1")", "version is not a whole number"},
            {R"("version": 1,)", "<<<<<<< HEAD", "not valid JSON at line 3"},
            {"supo proof record", "other", "not a proof record"},
@@ -159,6 +221,8 @@ TEST(Record, ErrorsNameTheFileAndTheField) {
            {R"("offset": 4)", R"("offset": 8)", "target.relocations[0].offset is outside the code"},
            {R"("symbol": 0)", R"("symbol": 1)", "is not among the symbols"},
            {R"("alignment": 4)", R"("alignment": 3)", "is not a power of two"},
+           {R"("inputs")", R"("preconditions": ["y < 1"], "inputs")", "'y' is none of the"},
+           {R"("inputs")", R"("fp": "fast", "inputs")", "not 'fast'"},
            {R"("eax")", R"("exa")", "contract.outputs[0] is not a register"},
            {R"("clobbers": ")", R"("clobbers": "rbx )", "a register that the ABI preserves"}}) {
     std::string text = read_file(kSamplePath);
