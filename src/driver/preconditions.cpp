@@ -18,7 +18,7 @@ void check_assumptions(const Workbench& bench, std::span<const binary::Function>
       continue;  // Its search will say why it is skipped.
     } catch (const Error& error) {
       if (functions.size() == 1) throw;
-      fail("in {}, {}; --function chooses one function", function.demangled, error.what());
+      fail("in {} (--function chooses one function), {}", function.demangled, error.what());
     }
   }
 }

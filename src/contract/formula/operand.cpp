@@ -47,7 +47,7 @@ Expression compared_value(const Operand& operand, const Operand& other, bool is_
 }
 
 void check_signs(const Operand& a, const Expression& b) {
-  if (a.unsigned_bits != 0 && b.is_constant() && b.integer < 0) {
+  if (a.unsigned_bits != 0 && !a.is_pointer && b.is_constant() && b.integer < 0) {
     fail("it compares an unsigned value with a negative one, and nothing wraps around; add a cast");
   }
 }

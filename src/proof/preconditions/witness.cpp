@@ -19,10 +19,14 @@ constexpr size_t kMostWitnesses = 32;
 class Witnesses {
  public:
   explicit Witnesses(const contract::Contract& contract)
-      : inputs_(terms_, contract),
+      : preconditions_(contract.preconditions),
+        unconditional_{.parameters = contract.parameters},
+        inputs_(terms_, unconditional_),
         hints_(usual_addresses(inputs_)),
-        solver_(kWitnessEffort, hints_),
-        conditions_(preconditions_of(inputs_)) {}
+        solver_(kWitnessEffort, hints_) {
+    for (const contract::Formula& each : preconditions_)
+      conditions_.push_back(term_of(inputs_, each));
+  }
 
   /// Some of the preconditions that cannot hold together, quoted; or nothing.
   std::string conflict() {
@@ -34,7 +38,7 @@ class Witnesses {
       if (is_impossible(others)) {
         conditions_ = others;
       } else {
-        needed.push_back(fmt::format("'{}'", inputs_.contract().preconditions[i].text));
+        needed.push_back(fmt::format("'{}'", preconditions_[i].text));
       }
     }
     return join(needed, " and ");
@@ -81,7 +85,7 @@ class Witnesses {
 
   std::vector<Term> named_values() {
     std::vector<Term> values;
-    for (const contract::Formula& precondition : inputs_.contract().preconditions) {
+    for (const contract::Formula& precondition : preconditions_) {
       for_each_part(*precondition.tree, [&](const contract::Expression& part) {
         if (part.op != contract::Expression::Op::variable) return;
         for (uint32_t lane = 0; lane < part.lanes; ++lane) {
@@ -92,6 +96,8 @@ class Witnesses {
     return values;
   }
 
+  std::vector<contract::Formula> preconditions_;
+  contract::Contract unconditional_;  ///< So that the inputs take nothing for granted.
   Terms terms_;
   Inputs inputs_;
   std::vector<Hint> hints_;

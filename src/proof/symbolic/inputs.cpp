@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/expression.hpp"
 #include "sandbox/testcase.hpp"
 
 namespace supo::proof {
@@ -10,6 +11,26 @@ namespace {
 using SymbolKind = x86::Symbol::Kind;
 
 constexpr uint32_t kMaxAlignment = 4096;
+
+/// The bits that a precondition such as `n == 4` gives to an integer in a register.
+std::optional<uint64_t> assumed_value(const contract::Contract& contract, x86::Register reg) {
+  using contract::Expression;
+  if (reg.file != x86::RegisterFile::gpr || reg.high_byte) return std::nullopt;
+  const contract::Variable wanted{.reg = reg, .bytes = reg.bits / 8U};
+  std::optional<uint64_t> value;
+  for (const contract::Formula& precondition : contract.preconditions) {
+    for_each_clause(*precondition.tree, [&](const Expression& clause) {
+      if (clause.op != Expression::Op::equal) return;
+      const size_t first = clause.operands[0].is_constant() ? 1 : 0;
+      const Expression& name = clause.operands[first];
+      const Expression& number = clause.operands[1 - first];
+      if (name.variable == wanted && !name.type.is_floating && number.is_constant()) {
+        value = static_cast<uint64_t>(number.integer) & low_bits(reg.bits);
+      }
+    });
+  }
+  return value;
+}
 
 }  // namespace
 
@@ -51,6 +72,12 @@ void Inputs::add_parameter(const contract::Parameter& parameter) {
   } else if (parameter.element.kind == contract::Element::Kind::boolean && parameter.bytes == 1) {
     const Term value = resize(variable(1), 8);
     word = concat(value, variable(56));
+  } else if (const auto known =
+                 parameter.reg ? assumed_value(contract_, *parameter.reg) : std::nullopt) {
+    // The premise says so too, but a constant makes addresses and trip counts fold.
+    const unsigned bits = parameter.reg->bits;
+    const Term value = terms().constant(bits, *known);
+    word = bits == 64 ? value : concat(value, variable(64 - bits));
   }
 }
 
