@@ -124,8 +124,8 @@ contract::Contract build_contract(const Input& input, const binary::Function& fu
     const contract::Contract declared = build_contract(input.file, standard, signed_target);
     return have_same_places(declared, compiled) && is_better(declared, compiled) ? declared
                                                                                  : compiled;
-  } catch (const Unsupported&) {
-    return compiled;  // Its calling convention is another.
+  } catch (const Error&) {
+    return compiled;  // It has another calling convention, or an extent that is no formula.
   }
 }
 

@@ -21,6 +21,8 @@ static int helper(int x) { return x + 1; }
 inline int (wrapped)(int x) { return helper(x); }
 struct pair by_value(struct pair p, int a[static 2]) { p.tag = a[0]; return p; }
 int last(unsigned n, const int p[static n]) { return p[n - 1]; }
+int global;
+int mixed(int n, int p[static n * global], int q[static ROWS]) { return p[0] + q[0]; }
 float fused(float a, float b, float c) { return a * b + c; }
 END
 show() { exits 0 show --target src/k.c --cpu x86-64-v3 --cflags "'-DWIDTH=1 + 1'" --function "$@"; }
@@ -39,6 +41,8 @@ show by_value
 lacks 'writable'
 show last
 has 'p\[static n\]'
+show mixed
+has 'p \(rsi\), q \(rdx, 12 writable bytes\)'
 show sum --signature 'float sum(float *m)'
 has 'inputs: m \(rdi\)$'
 show fused

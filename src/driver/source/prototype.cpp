@@ -25,7 +25,7 @@ using binary::CType;
 struct Brackets {
   bool is_restrict = false;
   std::string extent;        ///< If it is `static`.
-  bool is_variable = false;  ///< The extent names another parameter.
+  bool is_variable = false;  ///< The extent names nothing but other parameters.
   uint64_t count = 0;        ///< The extent's value, if it is a constant.
   uint64_t row_bytes = 0;    ///< The size of what it counts, if that is a constant.
 };
@@ -59,8 +59,10 @@ std::optional<Brackets> read_brackets(llm::Tokens parameter, const std::string& 
     brackets.is_restrict |= is_restrict_keyword(word);
   }
   if (is_static && !has_call(inside)) brackets.extent = llm::spell(inside);
-  brackets.is_variable = std::ranges::any_of(compiled.parameters, [&](const auto& other) {
-    return std::ranges::count(inside, other.name, &llm::Token::text) > 0;
+  brackets.is_variable = std::ranges::all_of(inside, [&](const llm::Token& token) {
+    return token.kind != llm::Token::Kind::name ||
+           std::ranges::count(compiled.parameters, token.text,
+                              &binary::Prototype::Parameter::name) > 0;
   });
   return brackets;
 }
@@ -159,8 +161,8 @@ std::string spell_parameter(const binary::Prototype::Parameter& parameter, const
   const std::string array = append_word(
       is_opaque ? (element.is_const ? "const uint8_t" : "uint8_t") : spell_type(element), name);
   if (!is_variable) return fmt::format("{}[static {}{}]", array, qualifier, brackets.count * row);
-  return fmt::format("{}[static {}{}]{}", array, qualifier, brackets.extent,
-                     row > 1 ? fmt::format("[{}]", row) : "");
+  if (row == 1) return fmt::format("{}[static {}{}]", array, qualifier, brackets.extent);
+  return fmt::format("{}[static {}({})][{}]", array, qualifier, brackets.extent, row);
 }
 
 bool can_be_spelled(const CType& type) {
