@@ -1,6 +1,7 @@
 #include "cost/example.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "sandbox/execute.hpp"
@@ -118,6 +119,26 @@ void add_tolerances(Example& example, const x86::Program& target,
 }
 
 }  // namespace
+
+bool add_float_errors(const Example& example, const sandbox::Outcome& outcome,
+                      std::vector<double>& errors) {
+  using sandbox::Float;
+  bool are_finite = outcome.ending == example.expected.ending;
+  const auto add = [&](std::span<const Tolerance> floats, const uint8_t* value) {
+    for (const auto& [offset, wanted, below, above] : floats) {
+      if (!wanted.is_finite()) continue;
+      const Float next{wanted.magnitude() ^ 1, wanted.bytes};
+      const double unit = std::abs(next.value() - std::abs(wanted.value()));
+      errors.push_back((Float::load(value + offset, wanted.bytes).value() - wanted.value()) / unit);
+      are_finite = are_finite && std::isfinite(errors.back());
+    }
+  };
+  for (size_t i = 0; i < example.floats.size(); ++i)
+    add(example.floats[i], outcome.registers.vectors[i].data());
+  for (const Example::Stored& stored : example.stored)
+    add(stored.floats, &example.input.memory.bytes()[stored.offset]);
+  return are_finite;
+}
 
 std::optional<Example> make_example(const x86::Program& target, const contract::Contract& contract,
                                     const Testcase& testcase) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -28,11 +29,20 @@ struct Example {
   /// By the index of a vector register that is an output, the floats in it that need not be exact.
   std::vector<std::vector<Tolerance>> floats;
 
+  [[nodiscard]] bool has_floats() const {
+    return !floats.empty() ||
+           !std::ranges::all_of(stored, [](const Stored& run) { return run.floats.empty(); });
+  }
   [[nodiscard]] std::span<const Tolerance> floats_in(x86::Register reg) const {
     if (reg.index >= floats.size() || reg.file != x86::RegisterFile::vector) return {};
     return floats[reg.index];
   }
 };
+
+/// Appends the signed error of each finite float, in units in the last place of the target's. False
+/// if one is not finite. The example's memory must be as the run left it.
+bool add_float_errors(const Example& example, const sandbox::Outcome& outcome,
+                      std::vector<double>& errors);
 
 /// Empty if the target does not end deliberately.
 std::optional<Example> make_example(const x86::Program& target, const contract::Contract& contract,

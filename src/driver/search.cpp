@@ -180,6 +180,11 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
 
 std::vector<Outcome> run_search(const SearchJob& job, const SearchObserver& observer) {
   search::validate(job.settings);
+  if (contract::parse_numerics(job.target.fp).mode == contract::Numerics::Mode::ulp &&
+      !job.settings.accept.tested) {
+    fail("a result under --fp {} is only tested, never proved; add --accept tested to allow that",
+         job.target.fp);
+  }
   Workbench bench = make_workbench(job);
   const Agenda agenda = make_agenda(bench);
   check_output(job, agenda.functions);

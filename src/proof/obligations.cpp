@@ -4,6 +4,7 @@
 
 #include "proof/observed.hpp"
 #include "proof/preconditions/translate.hpp"
+#include "proof/tolerance/verdict.hpp"
 #include "x86/print.hpp"
 
 namespace supo::proof {
@@ -106,10 +107,11 @@ class Comparison {
         const Extent& extent = store.extent;
         if (store.is_kept && inputs_.contract().is_window()) continue;  // Compared one by one.
         if (compared.plainly_covers(extent)) continue;
-        compared.add(extent);
+        const Term guard = tolerance::must_be_exact(inputs_, target_, rewrite_, extent);
+        if (guard->is(0)) continue;
+        if (guard == extent.guard) compared.add(extent);
         const Term expected = target_.memory.load(extent, target_.footprint);
-        require_equal_lanes(extent.guard, expected,
-                            rewrite_.memory.load(extent, target_.footprint));
+        require_equal_lanes(guard, expected, rewrite_.memory.load(extent, target_.footprint));
       }
     }
   }

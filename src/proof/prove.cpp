@@ -5,6 +5,7 @@
 
 #include "proof/preconditions/witness.hpp"
 #include "proof/prover.hpp"
+#include "proof/tolerance/verdict.hpp"
 #include "proof/transport.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -82,7 +83,7 @@ Result prove(const x86::Program& target, const x86::Program& rewrite,
   }
   if (const auto reason = find_unsatisfiable(contract)) return {Unknown{*reason}};
   const ProcessResult child =
-      isolate([&] { return pack(prove_here(target, rewrite, contract, limits)); }, limits);
+      isolate([&] { return pack(tolerance::decide(target, rewrite, contract, limits)); }, limits);
   Result result;
   if (child.succeeded()) {
     unpack(child.output, result);

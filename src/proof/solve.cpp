@@ -153,7 +153,7 @@ struct Solver::State {
 
   Answer pursue_all(std::vector<Goal> open, Budget& share) {
     for (double allowance = kFirstAllowance; !open.empty(); allowance *= kGrowth) {
-      if (share.is_spent() || allowance > 1e6) return Undecided{"the solver ran out of effort"};
+      if (share.is_spent() || allowance > 1e6) return Undecided{kOutOfEffort};
       std::vector<Goal> undecided;
       for (Goal& goal : open) {
         Answer answer = pursue(goal, allowance, share);

@@ -11,6 +11,8 @@
 
 namespace supo::proof {
 
+inline constexpr const char* kOutOfEffort = "the solver ran out of effort";
+
 /// The assignment has been checked by simulation, and its cells are those of one real memory.
 struct Possible {
   Assignment assignment;

@@ -133,4 +133,10 @@ std::vector<Lane> float_results(const x86::Program& target, const Contract& cont
   return lanes;
 }
 
+void fail_for_want_of_floats() {
+  fail<Unsupported>(
+      "the target has no floating-point result for --fp ulp:N to loosen; leave --fp out, or "
+      "declare one with --signature");
+}
+
 }  // namespace supo::sandbox

@@ -31,4 +31,7 @@ bool is_private(const Testcase& testcase, uint64_t address);
 std::vector<Lane> float_results(const x86::Program& target, const contract::Contract& contract,
                                 const Testcase& testcase, const Execution& execution);
 
+/// Throws Unsupported, for a target that has no such results under `ulp:N`.
+[[noreturn]] void fail_for_want_of_floats();
+
 }  // namespace supo::sandbox

@@ -121,6 +121,21 @@ cost::Profile Evaluator::profile(size_t position, const Line& line) {
   return wrong;
 }
 
+bool Evaluator::float_errors(std::vector<double>& errors) {
+  errors.clear();
+  const auto add_all = [&](std::span<sandbox::Input* const> inputs, auto example_at) {
+    probes_ += inputs.size() / few_;
+    for (size_t i = 0; i < inputs.size();) {
+      for (const sandbox::Outcome& outcome : engine_->run(inputs.subspan(i))) {
+        if (!add_float_errors(*example_at(i++), outcome, errors)) return false;
+      }
+    }
+    return true;
+  };
+  return add_all(inputs_, [&](size_t i) { return examples_[i]; }) &&
+         add_all(reserve_inputs_, [&](size_t i) { return &reserve_[i]; });
+}
+
 std::optional<sandbox::VectorBytes> Evaluator::constant_after(std::span<const Line* const> lines,
                                                               x86::Register reg) {
   // A symbol has one address on every testcase, but no rewrite may know it.

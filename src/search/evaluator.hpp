@@ -41,6 +41,8 @@ class Evaluator {
   unsigned probe(size_t position, const Line& line, unsigned limit);
   /// The same, for each byte of the widest output.
   cost::Profile profile(size_t position, const Line& line);
+  /// cost::add_float_errors() of what is loaded, over the testcases and the reserve.
+  bool float_errors(std::vector<double>& errors);
   [[nodiscard]] uint64_t probes() const { return probes_; }
   /// Loads straight-line code, and gives what it leaves in `reg` if a few testcases agree on that.
   std::optional<sandbox::VectorBytes> constant_after(std::span<const Line* const> lines,

@@ -46,6 +46,7 @@ void validate_pattern(const std::string& pattern) {
 std::vector<std::string> move_names() {
   std::vector<std::string> names;
   for (const Move& move : random_moves(true)) names.push_back(move.name);
+  names.push_back(refit_move().name);
   return names;
 }
 

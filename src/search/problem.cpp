@@ -11,6 +11,8 @@
 namespace supo::search {
 namespace {
 
+using Mode = contract::Numerics::Mode;
+
 constexpr size_t kReserve = 256;
 constexpr size_t kMostLines = 2000;
 
@@ -61,9 +63,10 @@ std::vector<cost::Example> to_examples(const Problem& problem,
   return examples;
 }
 
-std::vector<Move> weighted_moves(const Options& options, const Survey& survey,
+std::vector<Move> weighted_moves(const Options& options, const Survey& survey, bool approximates,
                                  std::shared_ptr<Pool> pool) {
   std::vector<Move> moves = random_moves(survey.vector_fit() > 0);
+  if (approximates) moves.push_back(refit_move());
   for (Move& move : moves) {
     const auto weight = options.move_weights.find(move.name);
     if (weight != options.move_weights.end()) move.weight = weight->second;
@@ -109,8 +112,12 @@ Problem::Problem(const x86::Program& program, const contract::Contract& promise,
       lines(to_rewrite(target)),
       survey(search::survey(target, contract, testcases)),
       catalogue(survey, options),
-      moves(weighted_moves(options, survey, pool)) {
+      moves(weighted_moves(options, survey, contract.numerics.mode == Mode::ulp, pool)) {
   if (examples.empty()) fail<Unsupported>("found no input on which it ends without a fault");
+  if (contract.numerics.mode == Mode::ulp &&
+      std::ranges::none_of(reserve, &cost::Example::has_floats)) {
+    sandbox::fail_for_want_of_floats();
+  }
   if (catalogue.all().empty()) fail<Unsupported>("no allowed instruction suits its data");
 }
 

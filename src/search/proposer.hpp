@@ -46,5 +46,7 @@ struct Move {
 
 /// The random moves, with their usual weights for a target with or without data for vectors.
 std::vector<Move> random_moves(bool has_vectors);
+/// One more, for `--fp ulp:N`.
+Move refit_move();
 
 }  // namespace supo::search

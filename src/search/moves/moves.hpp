@@ -37,6 +37,9 @@ bool change_lanes(Turn& turn);
 bool solve_number(Turn& turn);
 bool fold_constant(Turn& turn);
 
+// refit.cpp
+bool refit_constants(Turn& turn);
+
 /// The position of a random instruction that is no jump.
 inline std::optional<size_t> pick_plain(Turn& turn) {
   if (turn.draft.size() == 0) return std::nullopt;
