@@ -24,6 +24,15 @@ void add_contract(object& json, const contract::Contract& contract) {
   if (const auto hint = contract::hint(contract)) json["hint"] = *hint;
 }
 
+void add_deviation(object& json, const std::optional<contract::Deviation>& deviation) {
+  if (!deviation) return;
+  json["deviation"] = object{{"ulps", deviation->ulps},
+                             {"absolute", deviation->absolute},
+                             {"relative", deviation->relative},
+                             {"samples", deviation->samples},
+                             {"input", deviation->input}};
+}
+
 object describe_cost(const search::Rated& rated, cost::Objective objective) {
   return {{"instructions", rated.instructions},
           {"bytes", rated.bytes},
@@ -97,6 +106,7 @@ void add_improvement(object& json, const driver::Improvement& improvement,
     json["covers"] = record.covers;
   }
   json["assumptions"] = strings(improvement.record.assumptions);
+  add_deviation(json, improvement.record.deviation);
   json["features"] = strings(improvement.record.features);
   json["files"] = describe_files(improvement.files);
   if (improvement.link_obstacle) json["link_obstacle"] = *improvement.link_obstacle;
@@ -209,6 +219,7 @@ std::string verify_json(const driver::Verification& verification) {
     json["bound"] = bounded->bound;
     json["covers"] = verification.covers;
   }
+  add_deviation(json, proof.deviation);
   if (verification.files) json["files"] = describe_files(*verification.files);
   add_contract(json, verification.contract);
   return record::pretty(json);

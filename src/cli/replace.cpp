@@ -7,6 +7,7 @@
 #include "cli/common_options.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
+#include "contract/deviation.hpp"
 #include "record/json.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -50,8 +51,9 @@ std::string replacement_text(const Replacement& replacement, bool shows_code) {
   }
   return text + field("verdict", name(replacement.proof->verdict)) +
          field("covers", replacement.covers) + contract_fields(replacement.contract) +
-         field("assumes", replacement.proof->assumptions) + field("warning", replacement.warnings) +
-         "\n";
+         field("assumes", replacement.proof->assumptions) +
+         field("observed", contract::describe(replacement.proof->deviation)) +
+         field("warning", replacement.warnings) + "\n";
 }
 
 std::string_view name(driver::Timing::Output output) {

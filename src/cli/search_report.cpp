@@ -8,6 +8,7 @@
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "contract/describe.hpp"
+#include "contract/deviation.hpp"
 #include "driver/explain.hpp"
 #include "driver/settings.hpp"
 #include "driver/verdicts.hpp"
@@ -117,6 +118,7 @@ std::string improvement_text(const driver::Outcome& outcome, const search::Resul
                       column("after", improvement.finalist.rated, settings.objective)) +
          "\n" + contract_fields(outcome.contract) +
          field("verdict", driver::verdict_label(record)) + field("assumes", record.assumptions) +
+         field("observed", contract::describe(record.deviation)) +
          field("needs", join(record.features, " ")) + field("timing", timing_text(improvement)) +
          comparison_fields(outcome, settings.objective) + search_fields(outcome, found, settings) +
          file_fields(outcome, improvement);

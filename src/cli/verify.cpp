@@ -4,6 +4,7 @@
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
+#include "contract/deviation.hpp"
 #include "support/text.hpp"
 
 namespace supo::cli {
@@ -36,6 +37,7 @@ std::string verification_text(const driver::Verification& verification, const x8
   }
   return text + field("covers", verification.covers) + contract_fields(verification.contract) +
          field("assumes", verification.proof.assumptions) +
+         field("observed", contract::describe(verification.proof.deviation)) +
          field("needs", needs_text(verification.features, cpu)) +
          field("took", fmt::format("{:.2f} s", verification.proof.seconds)) +
          (verification.files ? written_field(*verification.files) : "");

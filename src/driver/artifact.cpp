@@ -6,6 +6,7 @@
 #include "binary/object.hpp"
 #include "binary/writer.hpp"
 #include "contract/describe.hpp"
+#include "contract/deviation.hpp"
 #include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
 #include "proof/bounds.hpp"
@@ -73,6 +74,8 @@ std::vector<std::string> evidence(const record::Record& record) {
       "verdict: " + verdict_label(record)};
   for (const std::string& line : contract::describe(record.contract)) lines.push_back(line);
   for (const std::string& line : record.assumptions) lines.push_back("assumes: " + line);
+  for (const std::string& line : contract::describe(record.deviation))
+    lines.push_back("observed: " + line);
   if (!record.features.empty()) lines.push_back("needs: " + join(record.features, " "));
   return lines;
 }

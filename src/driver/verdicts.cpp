@@ -25,6 +25,7 @@ void record_proof(record::Record& record, const proof::Result& proof, const x86:
                   const x86::Program& rewrite) {
   record.verdict = name(proof.verdict);
   record.assumptions = proof.assumptions;
+  record.deviation = proof.deviation;
   if (const auto* const bounded = std::get_if<proof::Bounded>(&proof.verdict)) {
     record.bound = bounded->bound;
   }
