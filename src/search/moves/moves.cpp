@@ -39,6 +39,6 @@ std::vector<Move> random_moves(bool has_vectors) {
   };
 }
 
-Move refit_move() { return make_move<moves::refit_constants>("refit", 0.0005); }
+Move refit_move() { return make_move<moves::refit_constants>("refit", 0.005); }
 
 }  // namespace supo::search
