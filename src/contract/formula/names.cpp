@@ -123,6 +123,25 @@ Expression is_aligned(const Operand& address, const Expression& alignment) {
                binary(Op::bit_and, value_of(address), integer_constant(alignment.integer - 1)));
 }
 
+/// Whether `count` elements from `start` end before `other`, going round the address space.
+Expression ends_before(const Operand& start, const Operand& count, const Operand& other) {
+  const Operand end = calculate(Op::add, start, count);
+  return binary(Op::less_equal, binary(Op::subtract, end.value, start.value),
+                convert(binary(Op::subtract, other.value, start.value), {64}));
+}
+
+Expression are_disjoint(std::span<const Operand> arguments) {
+  if (arguments.size() != 4 || !arguments[0].is_pointer || !arguments[2].is_pointer) {
+    fail("disjoint takes two pointers with their lengths, as in disjoint(p, n, q, m)");
+  }
+  const auto is_empty = [&](size_t i) {
+    return binary(Op::less_equal, value_of(arguments[i]), integer_constant(0));
+  };
+  return binary(Op::logical_or, binary(Op::logical_or, is_empty(1), is_empty(3)),
+                binary(Op::logical_and, ends_before(arguments[0], arguments[1], arguments[2]),
+                       ends_before(arguments[2], arguments[3], arguments[0])));
+}
+
 }  // namespace
 
 Operand look_up(const Scope& scope, std::string_view name) {
@@ -147,11 +166,12 @@ Operand read_literal(std::string_view text) {
 }
 
 Operand call(std::string_view function, std::span<const Operand> arguments) {
-  const std::vector<std::string> known{"aligned", "abs",   "fabs",    "fabsf",
-                                       "isnan",   "isinf", "isfinite"};
+  const std::vector<std::string> known{"aligned", "disjoint", "abs",   "fabs",
+                                       "fabsf",   "isnan",    "isinf", "isfinite"};
   if (std::ranges::find(known, function) == known.end()) {
     fail("'{}' is none of the functions ({})", function, join(known, ", "));
   }
+  if (function == "disjoint") return {are_disjoint(arguments)};
   const bool takes_two = function == "aligned";
   if (arguments.size() != (takes_two ? 2 : 1)) {
     fail("{} takes {}", function, takes_two ? "a pointer and an alignment" : "one argument");
