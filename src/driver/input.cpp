@@ -81,11 +81,13 @@ Input open_input(const Target& target, const x86::Cpu& cpu) {
     fail("{}: not C source; if it is an object file, name it .o", target.file.string());
   }
   const Compiler compiler{chosen_compiler(target.cc), cpu, split_words(target.cflags, "--cflags")};
-  auto source = std::make_shared<Source>(
-      Source{target.file, compiler, Unit(compiler.preprocess(target.file))});
+  const std::string text = compiler.preprocess(target.file);
+  auto source = std::make_shared<Source>(Source{target.file, compiler, Unit(text)});
   source->kept = functions_to_keep(source->unit, target);
-  const std::string image =
-      compiler.with({"-g", "-gno-split-dwarf"}).compile(target.file, source->epilogue());
+  Words flags{"-g", "-gno-split-dwarf"};
+  // gcc, which spells this marker so, merges equal functions, and all but one lose their DWARF.
+  if (text.find("\"<command-line>\"") != std::string::npos) flags.emplace_back("-fno-ipa-icf");
+  const std::string image = compiler.with(flags).compile(target.file, source->epilogue());
   return {binary::File::from_bytes(target.file, {image.begin(), image.end()}), source};
 }
 

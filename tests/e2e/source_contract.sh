@@ -23,6 +23,7 @@ struct pair by_value(struct pair p, int a[static 2]) { p.tag = a[0]; return p; }
 int last(unsigned n, const int p[static n]) { return p[n - 1]; }
 int global;
 int mixed(int n, int p[static n * global], int q[static ROWS]) { return p[0] + q[0]; }
+int twin(int n, int *p, int q[static 2]) { return p[0] + q[0]; }
 float fused(float a, float b, float c) { return a * b + c; }
 END
 show() { exits 0 show --target src/k.c --cpu x86-64-v3 --cflags "'-DWIDTH=1 + 1'" --function "$@"; }
@@ -43,6 +44,8 @@ show last
 has 'p\[static n\]'
 show mixed
 has 'p \(rsi\), q \(rdx, 12 writable bytes\)'
+show twin
+has 'q \(rdx, 8 writable bytes\)'
 show sum --signature 'float sum(float *m)'
 has 'inputs: m \(rdi\)$'
 show fused

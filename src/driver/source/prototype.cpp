@@ -67,36 +67,41 @@ std::optional<Brackets> read_brackets(llm::Tokens parameter, const std::string& 
   return brackets;
 }
 
+/// The parameters without their first extents, which may name what the probe does not declare.
+std::string without_extents(llm::Tokens list) {
+  std::vector<llm::Token> tokens;
+  for (size_t i = 0; i < list.size(); ++i) {
+    tokens.push_back(list[i]);
+    if (list[i].text == "[" && i + 1 < list.size()) {
+      const size_t close = closing(list, i);
+      const llm::Tokens inside = list.subspan(i, close - i);
+      if (std::ranges::count(inside, "static", &llm::Token::text) > 0) i = close - 1;
+    }
+  }
+  return llm::spell(tokens);
+}
+
 /// Compiles a function with the same parameters, which holds the numbers in a section of their own.
 /// If that fails, they stay 0.
-void evaluate_extents(const Source& source, const Definition& function,
-                      const binary::Prototype& compiled, std::vector<Brackets>& all) {
+void evaluate_extent(const Source& source, const Definition& function, const std::string& name,
+                     Brackets& brackets) {
   std::string text;
   for (const TypeDeclaration* type : source.unit.needs(function.parameter_list())) {
     text += llm::spell(type->tokens) + (type->name.empty() ? "\n" : ";\n");
   }
-  Words values;
-  std::vector<uint64_t*> places;
-  const auto ask = [&](const std::string& expression, uint64_t& place) {
-    values.push_back(fmt::format("__builtin_constant_p({0}) ? ({0}) : 0", expression));
-    places.push_back(&place);
-  };
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i].extent.empty()) continue;
-    ask(all[i].extent, all[i].count);
-    ask(fmt::format("sizeof *{}", compiled.parameters[i].name), all[i].row_bytes);
-  }
-  if (values.empty()) return;
   text += fmt::format(
-      "void supo_probe({}) {{\n"
-      "  static const long supo_sizes[] __attribute__((used, section(\".supo\"))) = {{{}}};\n}}\n",
-      llm::spell(function.parameter_list()), join(values, ", "));
+      "void supo_probe({0}) {{\n"
+      "  static const long supo_sizes[] __attribute__((used, section(\".supo\"))) = {{\n"
+      "    __builtin_constant_p({1}) ? ({1}) : 0,\n"
+      "    __builtin_constant_p(sizeof *{2}) ? sizeof *{2} : 0}};\n}}\n",
+      without_extents(function.parameter_list()), brackets.extent, name);
   try {
     const std::string image = source.compiler.compile_preprocessed(text);
     const auto probe = binary::File::from_bytes("a prototype", {image.begin(), image.end()});
     for (const binary::Section& section : probe.object().sections) {
-      if (section.name != ".supo" || section.bytes.size() != 8 * places.size()) continue;
-      for (size_t i = 0; i < places.size(); ++i) std::memcpy(places[i], &section.bytes[8 * i], 8);
+      if (section.name != ".supo" || section.bytes.size() != 16) continue;
+      std::memcpy(&brackets.count, section.bytes.data(), 8);
+      std::memcpy(&brackets.row_bytes, &section.bytes[8], 8);
     }
   } catch (const Error&) {
     return;
@@ -162,7 +167,7 @@ std::string spell_parameter(const binary::Prototype::Parameter& parameter, const
       is_opaque ? (element.is_const ? "const uint8_t" : "uint8_t") : spell_type(element), name);
   if (!is_variable) return fmt::format("{}[static {}{}]", array, qualifier, brackets.count * row);
   if (row == 1) return fmt::format("{}[static {}{}]", array, qualifier, brackets.extent);
-  return fmt::format("{}[static {}({})][{}]", array, qualifier, brackets.extent, row);
+  return fmt::format("{}[static {}{}][{}]", array, qualifier, brackets.extent, row);
 }
 
 bool can_be_spelled(const CType& type) {
@@ -184,8 +189,8 @@ std::optional<std::string> signature_of(const Source& source, const binary::Prot
     const std::optional<Brackets> brackets = read_brackets(declared[i], name, compiled);
     if (!brackets || !can_be_spelled(type)) return {};
     all.push_back(*brackets);
+    if (!brackets->extent.empty()) evaluate_extent(source, *function, name, all.back());
   }
-  evaluate_extents(source, *function, compiled, all);
 
   // An extent that a signature cannot express is left out, which only makes the contract stricter.
   for (const bool with_variables : {true, false}) {
