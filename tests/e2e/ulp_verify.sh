@@ -48,5 +48,10 @@ for mistake in 'inc eax' 'inc dword ptr [rsi]' 'inc ebx' 'mov ecx, [rdi+4]' ud2;
   verdict 1 "$both" "$work" "$near; $rare; $mistake; 1:" --fp ulp:8
 done
 
+# Inputs on which a loop runs for long must not hold the search up.
+powers='test edi, edi; jle 2f; movaps xmm1, xmm0; 1: mulss xmm0, xmm1; dec edi; jnz 1b; 2:'
+verdict 3 'float f(float x, int n)' "$powers" "$powers" --fp ulp:8 --bound 2
+json '.verdict == "tested" and (.assumptions | any(contains("not finished")))'
+
 verdict 3 'int f(float x)' 'movd eax, xmm0' 'movd eax, xmm0; or eax, 1' --fp ulp:8
 json '.verdict == "unknown" and (.reason | contains("no floating-point result"))'

@@ -23,7 +23,7 @@ using sandbox::Float;
 
 /// In instructions: what a run costs besides its own, and how much slower a careful one is.
 constexpr int64_t kWorkPerSample = 64;
-constexpr int64_t kCarefulFactor = 64;
+constexpr int64_t kCarefulFactor = 512;
 constexpr size_t kMostCornerLanes = 4;
 constexpr int kStepsPerClimate = 512;
 
@@ -62,6 +62,8 @@ template <typename Explore>
 void Hunt::from(const Start& start, uint64_t work, Explore explore) {
   if (is_settled_ || !admits(pair_.contract, start.testcase)) return;
   current_ = start;
+  const sandbox::Execution run = execute(pair_.target, start.testcase);
+  fuel_ = 2 * run.backward_jumps + 16;
   ++samples_;
   if (!confirm() || start.data.empty()) return;
   is_unary_ = is_unary_ && start.data.size() == 1;
@@ -72,8 +74,7 @@ void Hunt::from(const Start& start, uint64_t work, Explore explore) {
     ranges_.push_back(Range::around(pair_.contract, current_.testcase, lane));
     values_.push_back(lane.get(start.testcase));
   }
-  const std::vector<uint32_t> visits = execute(pair_.target, start.testcase).visits;
-  work_per_run_ = std::accumulate(visits.begin(), visits.end(), kWorkPerSample);
+  work_per_run_ = std::accumulate(run.visits.begin(), run.visits.end(), kWorkPerSample);
   work_left_ = static_cast<int64_t>(work);
   peak_ = 0;
   probe_.start(start.testcase, start.data);
@@ -83,12 +84,14 @@ void Hunt::from(const Start& start, uint64_t work, Explore explore) {
   confirm();
 }
 
+/// They may overdraw the work, but only so far.
 void Hunt::try_corners() {
+  const int64_t floor = -4 * work_left_;
   for (size_t tried = 0; tried < std::min(ranges_.size(), kMostCornerLanes); ++tried) {
     const size_t lane = ranges_.size() <= kMostCornerLanes ? tried : random_.below(ranges_.size());
     const uint64_t own = values_[lane];
     for (const uint64_t value : ranges_[lane].corners(pair_)) {
-      if (is_settled_) return;
+      if (is_settled_ || work_left_ < floor) return;
       set(lane, value);
       measure();
     }
@@ -159,7 +162,7 @@ std::optional<uint64_t> Hunt::measure() {
 }
 
 std::optional<Finding> Hunt::confirm() {
-  std::optional<Finding> finding = compare(pair_, current_.testcase);
+  std::optional<Finding> finding = compare(pair_, current_.testcase, fuel_);
   if (!finding) return finding;
   for (const sandbox::Lane& lane : finding->floats) {
     if (lane.reg) float_outputs_ |= *lane.reg;

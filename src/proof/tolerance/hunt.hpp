@@ -57,6 +57,8 @@ class Hunt {
   std::vector<uint64_t> values_;       ///< Of the current data.
   std::vector<uint64_t> peak_values_;  ///< The worst since the last start.
   uint64_t peak_ = 0;
+  uint32_t fuel_ =
+      0;  ///< Inputs on which the target loops far longer than at the start are skipped.
   int64_t work_left_ = 0;
   int64_t work_per_run_ = 0;
 

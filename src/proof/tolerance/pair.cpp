@@ -21,8 +21,7 @@ using sandbox::Float;
 using sandbox::Lane;
 using sandbox::Testcase;
 
-constexpr uint32_t kTargetFuel = 10'000;
-constexpr uint32_t kRewriteFuel = 100 * kTargetFuel;
+constexpr uint32_t kRewriteFuel = 1'000'000;
 constexpr size_t kMostShown = 8;
 constexpr uint64_t kNearPointer = 0x8000;
 
@@ -234,8 +233,8 @@ void Gap::add(const Gap& other) {
   relative = std::max(relative, other.relative);
 }
 
-std::optional<Finding> compare(const Pair& pair, const Testcase& testcase) {
-  const Execution wanted = execute(pair.target, testcase, {.max_backward_jumps = kTargetFuel});
+std::optional<Finding> compare(const Pair& pair, const Testcase& testcase, uint32_t fuel) {
+  const Execution wanted = execute(pair.target, testcase, {.max_backward_jumps = fuel});
   if (!is_deliberate(wanted.ending)) return std::nullopt;
   std::vector<uint64_t> undefined(16);
   std::ranges::generate(undefined,

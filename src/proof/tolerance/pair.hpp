@@ -37,8 +37,9 @@ struct Finding {
   std::optional<Refuted> refuted;  ///< Its counterexample does not list the inputs yet.
 };
 
-/// Nothing if the target does not end deliberately. Throws Unsupported if the rewrite runs on.
-std::optional<Finding> compare(const Pair& pair, const sandbox::Testcase& testcase);
+/// Nothing unless the target ends deliberately within `fuel` backward jumps. Throws Unsupported if
+/// the rewrite runs on.
+std::optional<Finding> compare(const Pair& pair, const sandbox::Testcase& testcase, uint32_t fuel);
 
 /// The first few of the `data`.
 std::vector<Counterexample::Input> name_inputs(const contract::Contract& contract,
