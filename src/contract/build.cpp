@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/callees.hpp"
 #include "analysis/callers.hpp"
 #include "binary/dwarf.hpp"
 #include "binary/sweep.hpp"
@@ -113,11 +114,22 @@ void use_callers(Contract& contract, const analysis::CallerConstraints& callers)
   }
 }
 
+bool callee_shares_memory(const binary::File& file, const binary::Function& function) {
+  try {
+    return std::ranges::any_of(analysis::find_callees(file, function).functions,
+                               [&](const binary::Function& callee) {
+                                 return binary::read_debug_info(file, callee).shares_memory;
+                               });
+  } catch (const Unsupported&) {
+    return false;  // Its calls are not followed.
+  }
+}
+
 Contract declared_contract(const binary::File& file, const binary::Function& function,
                            const Options& options) {
   const DebugInfo debug = binary::read_debug_info(file, function);
   Contract contract = safe_default();
-  contract.keep_accesses = debug.shares_memory;
+  contract.keep_accesses = debug.shares_memory || callee_shares_memory(file, function);
   if (debug.prototype) contract.signature = to_string(*debug.prototype);
 
   const Convention convention = convention_of(debug);

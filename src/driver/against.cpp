@@ -7,6 +7,8 @@
 #include "contract/preconditions.hpp"
 #include "contract/tighten.hpp"
 #include "contract/windows.hpp"
+#include "driver/calls.hpp"
+#include "patch/calls.hpp"
 #include "patch/window.hpp"
 #include "semantics/effects.hpp"
 #include "semantics/lift.hpp"
@@ -52,20 +54,41 @@ void add_endbr(x86::MachineCode& code) {
   for (x86::Relocation& relocation : code.relocations) relocation.offset += endbr.size();
 }
 
+/// An applied rewrite does what the callees did when it was proved. The file may have newer ones.
+void refresh_callees(const binary::File& file, analysis::Callees& callees) {
+  for (const auto& [name, recorded] : analysis::Callees(callees)) {
+    const auto is_it = [&name = name](const binary::Function& function) {
+      return patch::has_name(function, name);
+    };
+    if (!patch::is_given(name)) continue;
+    std::vector<binary::Function> namesakes;
+    std::ranges::copy_if(file.functions(), std::back_inserter(namesakes), is_it);
+    const auto is_unchanged = [&, &code = recorded](const binary::Function& function) {
+      return patch::has_code(file, function, code);
+    };
+    if (namesakes.empty() || std::ranges::any_of(namesakes, is_unchanged)) continue;
+    const Body now = load_body(file, namesakes.front());
+    callees[name] = now.code;
+    callees.insert(now.callees.begin(), now.callees.end());
+  }
+}
+
 record::Record claim_about_function(const binary::File& file, const patch::Match& found,
                                     record::Record record) {
   x86::MachineCode& target = record.target.machine_code;
   x86::MachineCode& rewrite = record.rewrite.machine_code;
   Contract demanded = demanded_by(file, found.function, record.contract);
   if (found.state == State::applied) {
-    demanded.clobbers = allowed_clobbers(file, found.function, semantics::decode_modelled(target));
+    demanded.clobbers = allowed_clobbers(file, found.function,
+                                         analysis::inline_calls(target, record.target.callees));
+    refresh_callees(file, record.target.callees);
   }
   if (found.state == State::changed) {
-    target = file.code(found.body());
-    if (semantics::decode_modelled(target).has_endbr &&
-        !semantics::decode_modelled(rewrite).has_endbr) {
-      add_endbr(rewrite);
-    }
+    const x86::Program rewritten = semantics::decode_modelled(rewrite);
+    const Body now = load_body(file, found.body(), {.exits = analysis::tail_calls(rewritten)});
+    target = now.code;
+    record.target.callees = now.callees;
+    if (now.program.has_endbr && !rewritten.has_endbr) add_endbr(rewrite);
     if (record.contract.source == Source::dwarf && demanded.source == Source::dwarf) {
       demanded.keep_accesses |= record.contract.keep_accesses;
       demanded.preconditions = record.contract.preconditions;

@@ -102,7 +102,7 @@ Artifact assemble_and_prove(record::Record record, const x86::Program& target,
 /// A symbol that the rewrite leaves to the linker, but that only the target's file can name.
 const x86::Symbol* private_symbol(const Body& target, const Artifact& artifact) {
   return find_used_symbol(artifact.body.program, [&](const x86::Symbol& used) {
-    return std::ranges::any_of(target.code.symbols, [&](const x86::Symbol& original) {
+    return std::ranges::any_of(target.program.symbols, [&](const x86::Symbol& original) {
       return original.name == used.name && original.is_local;
     });
   });
@@ -121,7 +121,7 @@ Artifact make_artifact(const std::string& name, const Body& target, const x86::P
                        const contract::Contract& contract, const x86::Cpu& cpu,
                        const proof::Limits& limits, const proof::Acceptance& accept) {
   const record::Record claim{.function = name,
-                             .target = {target.code, x86::listing(target.program)},
+                             .target = {target.code, x86::listing(target.program), target.callees},
                              .contract = contract,
                              .bound = limits.bound,
                              .cpu = cpu.name,

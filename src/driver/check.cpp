@@ -8,6 +8,7 @@
 #include <future>
 #include <set>
 
+#include "analysis/inlining.hpp"
 #include "driver/against.hpp"
 #include "driver/find_records.hpp"
 #include "driver/output.hpp"
@@ -15,7 +16,6 @@
 #include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
 #include "record/audit.hpp"
-#include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -123,7 +123,7 @@ class RecordCheck {
 
   x86::Program decode(std::string_view side, const record::Code& code) {
     try {
-      return semantics::decode_modelled(code.machine_code);
+      return analysis::inline_calls(code.machine_code, code.callees);
     } catch (const Unsupported& unsupported) {
       check_.verdict = proof::Unknown{fmt::format("in the {}, {}", side, unsupported.what())};
       fail("unknown: {}", reason(*check_.verdict));
@@ -154,6 +154,9 @@ class RecordCheck {
     } else {
       context_ = fmt::format("under the stricter contract that {} demands, ", name);
       const Record claim = build.claim_about(found, record);
+      if (claim.target.callees != record.target.callees) {
+        context_ = fmt::format("stale: a callee has changed in {}; against the new code, ", name);
+      }
       const std::string verdict = verdict_label(claim == record ? record : prove(claim));
       check_.reason = fmt::format("{}; {} has the {}", verdict, name,
                                   found.state == State::applied ? "rewrite" : "target");

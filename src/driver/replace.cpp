@@ -19,6 +19,7 @@
 #include "driver/inspect.hpp"
 #include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
+#include "patch/calls.hpp"
 #include "patch/function.hpp"
 #include "patch/object.hpp"
 #include "patch/window.hpp"
@@ -199,17 +200,25 @@ class Replacer {
     work.result.after = body_of(after);
   }
 
+  [[nodiscard]] Body read_rewrite(const binary::Function& function) const {
+    const x86::MachineCode code = patched_.code(function);
+    return {code, semantics::decode_modelled(code)};
+  }
+
   void read_back(Work& work) const {
     if (work.record.window) return read_back_window(work);
     const binary::Function& function = work.found.function;
-    work.result.before = load_body(input_, function);
+    Body& before = work.result.before;
+    before.code = input_.code(function);
+    before.callees = patch::callees_as_recorded(input_, function, work.record.target).callees;
+    before.program = analysis::inline_calls(before.code, before.callees);
     if (!image_.is_linked()) {
-      work.result.after = load_body(patched_, patched_.find(function.name));
+      work.result.after = read_rewrite(patched_.find(function.name));
       return;
     }
     const std::optional<binary::Function> moved = patch::follow_jump(patched_, function);
     if (moved) work.result.moved_to = patch::Image(patched_).address_of(*moved);
-    work.result.after = load_body(patched_, moved.value_or(function));
+    work.result.after = read_rewrite(moved.value_or(function));
   }
 
   void prove(Work& work) const {

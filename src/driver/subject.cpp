@@ -5,8 +5,8 @@
 #include "binary/object.hpp"
 #include "contract/build.hpp"
 #include "contract/signature.hpp"
+#include "driver/calls.hpp"
 #include "proof/preconditions/witness.hpp"
-#include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -72,8 +72,14 @@ contract::Contract build_contract(const binary::File& file, const binary::Functi
 }
 
 Body load_body(const binary::File& file, const binary::Function& function) {
-  Body body{.code = file.code(function)};
-  body.program = semantics::decode_modelled(body.code);
+  return load_body(file, function, {});
+}
+
+Body load_body(const binary::File& file, const binary::Function& function,
+               const analysis::Following& following) {
+  Body body{.code = file.code(function),
+            .callees = analysis::find_callees(file, function, following).callees};
+  body.program = analysis::inline_calls(body.code, body.callees);
   return body;
 }
 

@@ -1,5 +1,6 @@
 #include "driver/verify.hpp"
 
+#include "driver/calls.hpp"
 #include "driver/input.hpp"
 #include "proof/bounds.hpp"
 #include "support/error.hpp"
@@ -29,9 +30,10 @@ binary::Function select_rewrite(const Input& input, const binary::Function& targ
   return select_function(input, {.function = has_several ? target.name : ""});
 }
 
-Body load_side(std::string_view side, const binary::File& file, const binary::Function& function) {
+Body load_side(std::string_view side, const binary::File& file, const binary::Function& function,
+               const analysis::Following& following) {
   try {
-    return load_body(file, function);
+    return load_body(file, function, following);
   } catch (const Unsupported& unsupported) {
     fail<Unsupported>("in the {}, {}", side, unsupported.what());
   }
@@ -70,8 +72,13 @@ Verification run_verify(const VerifyOptions& options, const VerifyOutput& output
   if (!output.result.empty()) check_output(output.result, result.function, options);
   try {
     result.contract = build_contract(target_file, result.function, options.target);
-    const Body target = load_side("target", target_file.file, result.function);
-    const Body rewrite = load_side("rewrite", rewrite_file.file, rewritten);
+    Body target = load_side("target", target_file.file, result.function, {});
+    const Body rewrite =
+        load_side("rewrite", rewrite_file.file, rewritten, {.lender = &target_file.file});
+    // Where the rewrite ends in a tail call, the target must be seen to do the same.
+    if (const auto exits = analysis::tail_calls(rewrite.program); !exits.empty()) {
+      target = load_side("target", target_file.file, result.function, {.exits = exits});
+    }
     result.features = x86::required_features(rewrite.program.code);
     proof::Limits limits{.timeout = Seconds(options.timeout_seconds),
                          .effort = options.timeout_seconds,

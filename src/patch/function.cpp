@@ -5,6 +5,7 @@
 #include "analysis/file_analysis.hpp"
 #include "binary/functions.hpp"
 #include "binary/sweep.hpp"
+#include "patch/calls.hpp"
 #include "support/error.hpp"
 #include "x86/decode.hpp"
 
@@ -106,7 +107,7 @@ Splice plan_function(const binary::File& file, const record::Record& record, con
                 .end = image.address_of(function) + function.size,
                 .code = record.rewrite.machine_code,
                 .unwind_rows = unwind_rows(rewrite)};
-  bind_symbols(splice, x86::decode(record.target.machine_code), found.binding);
+  bind_symbols(splice, program_of(record.target), found.binding);
   splice.frame = own_frame(image, extent_of(function));
   splice.is_moved = !fits(splice);
 

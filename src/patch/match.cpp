@@ -12,9 +12,9 @@
 
 #include "binary/functions.hpp"
 #include "binary/sweep.hpp"
+#include "patch/calls.hpp"
 #include "patch/image.hpp"
 #include "support/error.hpp"
-#include "x86/decode.hpp"
 #include "x86/print.hpp"
 
 namespace supo::patch {
@@ -169,9 +169,7 @@ Match examine(const binary::File& file, const Image& image, const Function& func
       .state = Match::State::changed, .function = function, .moved = follow_jump(file, function)};
   const auto is = [&](const record::Code& code, Match::State state) {
     try {
-      const binary::BoundCode found = file.bound_code(result.body());
-      result.binding =
-          compare(image, x86::decode(code.machine_code), x86::decode(found.code), found.addresses);
+      result.binding = compare(file, image, result.body(), code);
       result.state = state;
       result.reason.clear();
       return true;

@@ -10,6 +10,7 @@
 
 #include "binary/assembler.hpp"
 #include "binary/writer.hpp"
+#include "patch/calls.hpp"
 #include "patch/object_redirect.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -75,7 +76,9 @@ class Merger {
   }
 
   [[nodiscard]] const Referent* referent_of(const Symbol& symbol) const {
-    const std::vector<Symbol>& originals = record_.target.machine_code.symbols;
+    const std::vector<Symbol> originals = record_.target.callees.empty()
+                                              ? record_.target.machine_code.symbols
+                                              : program_of(record_.target).symbols;
     for (size_t id = 0; id < std::min(originals.size(), found_.binding.size()); ++id) {
       const Symbol& original = originals[id];
       const std::optional<Referent>& referent = found_.binding[id];

@@ -10,7 +10,6 @@
 #include "proof/obligations.hpp"
 #include "proof/solve.hpp"
 #include "proof/transport.hpp"
-#include "sandbox/execute.hpp"
 
 namespace supo::proof {
 namespace {
@@ -37,26 +36,26 @@ bool can_double(const x86::Program& target, const x86::Program& rewrite,
   return 2 * bound <= kFurthestBound && run_apart(unroll).succeeded();
 }
 
-std::vector<sandbox::Testcase> hangs_here(const x86::Program& target, const x86::Program& rewrite,
-                                          contract::Contract contract) {
-  constexpr unsigned kSoon = 2;
-  constexpr unsigned kLate = 16;
+/// An input on which `brief` ends within a few rounds, and `lengthy` goes on for many.
+std::optional<sandbox::Testcase> find_parting(const x86::Program& brief,
+                                              const x86::Program& lengthy,
+                                              contract::Contract contract) {
+  constexpr unsigned kFew = 1;
+  constexpr unsigned kMany = 6;
   constexpr double kEffort = 0.25;
   contract.keep_accesses = false;  // What is read has to come from the testcase.
   Terms terms;
   Inputs inputs(terms, contract);
-  const Run brief = explore(target, inputs, {.bound = kSoon});
-  const Run lengthy = explore(rewrite, inputs, {.bound = kLate, .target = &brief.footprint});
-  const std::vector<Hint> hints = layout_hints(inputs, brief);
-  std::vector<Term> premises = premises_of(inputs, brief);
-  premises.insert(premises.end(), {~brief.outruns, Layout(inputs, brief, brief).is_usual()});
+  const Run ends = explore(brief, inputs, {.bound = kFew});
+  const Run goes_on = explore(lengthy, inputs, {.bound = kMany});
+  const std::vector<Hint> hints = layout_hints(inputs, goes_on);
+  std::vector<Term> premises = premises_of(inputs, ends);
+  premises.insert(premises.end(), {~ends.outruns, Layout(inputs, goes_on, ends).is_usual()});
 
-  const Answer answer = Solver(kEffort, hints).solve(premises, std::array{lengthy.outruns});
+  const Answer answer = Solver(kEffort, hints).solve(premises, std::array{goes_on.outruns});
   const auto* const possible = std::get_if<Possible>(&answer);
-  if (possible == nullptr) return {};
-  const sandbox::Testcase testcase = Model(possible->assignment, hints).testcase(inputs);
-  if (sandbox::execute(rewrite, testcase).ending != sandbox::Ending::out_of_fuel) return {};
-  return {testcase};
+  if (possible == nullptr) return std::nullopt;
+  return Model(possible->assignment, hints).testcase(inputs);
 }
 
 }  // namespace
@@ -89,14 +88,20 @@ std::string describe_coverage(const x86::Program& target, const x86::Program& re
                      bounded->bound);
 }
 
-std::optional<sandbox::Testcase> find_hang(const x86::Program& target, const x86::Program& rewrite,
-                                           const contract::Contract& contract) {
-  if (!x86::has_loop(rewrite.code)) return std::nullopt;
-  const ProcessResult child =
-      run_apart([&] { return pack(hangs_here(target, rewrite, contract)); });
-  std::vector<sandbox::Testcase> hangs;
-  if (child.succeeded()) unpack(child.output, hangs);
-  return hangs.empty() ? std::nullopt : std::optional(hangs.front());
+std::vector<sandbox::Testcase> find_partings(const x86::Program& target,
+                                             const x86::Program& rewrite,
+                                             const contract::Contract& contract) {
+  const ProcessResult child = run_apart([&] {
+    std::vector<sandbox::Testcase> found;
+    for (const auto& parting :
+         {find_parting(target, rewrite, contract), find_parting(rewrite, target, contract)}) {
+      if (parting) found.push_back(*parting);
+    }
+    return pack(found);
+  });
+  std::vector<sandbox::Testcase> partings;
+  if (child.succeeded()) unpack(child.output, partings);
+  return partings;
 }
 
 }  // namespace supo::proof

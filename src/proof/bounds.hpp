@@ -1,8 +1,8 @@
 // What a `bounded` verdict is worth.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "proof/prove.hpp"
 
@@ -17,9 +17,10 @@ Result prove_furthest(const x86::Program& target, const x86::Program& rewrite,
 std::string describe_coverage(const x86::Program& target, const x86::Program& rewrite,
                               const contract::Contract& contract, const Verdict& verdict);
 
-/// An input on which the target ends soon and the rewrite seems never to, if one is easy to find.
-/// `bounded` says nothing of such an input.
-std::optional<sandbox::Testcase> find_hang(const x86::Program& target, const x86::Program& rewrite,
-                                           const contract::Contract& contract);
+/// Inputs on which one side ends soon and the other goes on, if they are easy to find. `bounded`
+/// says nothing of them, and they show a rewrite that hangs or whose counter is too narrow.
+std::vector<sandbox::Testcase> find_partings(const x86::Program& target,
+                                             const x86::Program& rewrite,
+                                             const contract::Contract& contract);
 
 }  // namespace supo::proof

@@ -10,13 +10,13 @@ namespace {
 
 using semantics::Op;
 
-constexpr std::array kAllMethods{Method::evaluation, Method::algebra,       Method::diagrams,
-                                 Method::sweeping,   Method::uninterpreted, Method::integers,
-                                 Method::bits};
+constexpr std::array kAllMethods{Method::evaluation, Method::orders,   Method::algebra,
+                                 Method::diagrams,   Method::sweeping, Method::uninterpreted,
+                                 Method::integers,   Method::bits};
 constexpr std::array kSweepMethods{Method::evaluation, Method::algebra, Method::diagrams,
                                    Method::bits};
 /// Each method's part of an allowance.
-constexpr std::array<double, kMethodCount> kWeights{0.5, 1, 0.25, 2, 1, 0.5, 1};
+constexpr std::array<double, kMethodCount> kWeights{0.5, 1, 0.25, 2, 1, 0.5, 1, 2};
 /// The part of a sweep's budget that is the allowance for one pair.
 constexpr double kPairShare = 0.1;
 constexpr double kNever = std::numeric_limits<double>::infinity();
@@ -29,6 +29,8 @@ bool multiplies(Term part) {
          (part->op >= Op::mul_high_unsigned && part->op <= Op::rem_signed);
 }
 
+bool is_ordering(Term part) { return part->kind == Kind::less || part->kind == Kind::less_signed; }
+
 bool suits(Method method, Term condition) {
   const std::vector<Term> parts = parts_of({&condition, 1}, Addresses::skip);
   const auto has = [&](auto test) { return std::ranges::any_of(parts, test); };
@@ -38,6 +40,8 @@ bool suits(Method method, Term condition) {
     case Method::integers: return has(is_arithmetic);
     case Method::diagrams: return !has([](Term part) { return semantics::is_float(part->op); });
     case Method::uninterpreted: return has([](Term part) { return smt::is_hard(*part); });
+    case Method::orders:
+      return !has(is_arithmetic) && std::ranges::count_if(parts, is_ordering) > 2;
     default: return true;
   }
 }
@@ -108,6 +112,7 @@ Answer Portfolio::run(Method method, Term& condition, Budget& budget) {
     case Method::evaluation: return decide_by_evaluation(condition, budget);
     case Method::algebra: return decide_by_algebra(condition, budget);
     case Method::diagrams: return decide_by_diagrams(condition, budget);
+    case Method::orders: return decide_by_orders(condition, budget);
     case Method::uninterpreted:
       return backend_.check(condition, smt::Encoding::uninterpreted, budget);
     case Method::integers: return backend_.check(condition, smt::Encoding::integers, budget);

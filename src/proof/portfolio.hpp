@@ -14,9 +14,10 @@ enum class Method : uint8_t {
   sweeping,
   uninterpreted,
   integers,
-  bits
+  bits,
+  orders
 };
-inline constexpr size_t kMethodCount = 7;
+inline constexpr size_t kMethodCount = 8;
 
 /// Decides conditions by trying one method after another, and remembers the answers. Cells count as
 /// variables here, whatever their addresses.

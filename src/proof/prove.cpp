@@ -9,6 +9,7 @@
 #include "proof/transport.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
+#include "x86/calls.hpp"
 #include "x86/print.hpp"
 
 namespace supo::proof {
@@ -20,8 +21,11 @@ ProcessResult isolate(const std::function<std::string()>& job, const Limits& lim
   return run_isolated(job, {limits.timeout, limits.memory_bytes, limits.cancel});
 }
 
-/// This also builds the tables of forms and meanings, which a forked child must not wait for.
+/// This also builds the tables of forms and meanings and the stand-ins, which a forked child must
+/// not wait for.
 std::optional<std::string> find_unmodelled(const x86::Program& program) {
+  x86::call_stand_in();
+  x86::return_stand_in();
   for (size_t i = 0; i < program.code.size(); ++i) {
     if (!semantics::is_modelled(program.code[i].form())) {
       return x86::describe_instruction(program, i) + " is not modelled";

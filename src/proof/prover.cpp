@@ -23,7 +23,8 @@ constexpr unsigned kFirstBound = 4;
 constexpr unsigned kLastBound = 128;
 /// A higher bound is worth comparing at only if it covers every input.
 constexpr unsigned kLastPartialBound = 16;
-constexpr size_t kTermsForHigherBound = 300'000;
+constexpr double kTermsForHigherBound = 300'000;
+constexpr double kTermsPerEffort = 100'000;
 /// Of the effort, for a question whose answer the verdict can do without.
 constexpr double kSideShare = 0.05;
 constexpr double kLemmaShare = 0.01;
@@ -83,7 +84,9 @@ class Prover {
         if (is<Bounded>(verdict) || !is<Bounded>(best)) best = std::move(verdict);
       }
       if (is_complete) break;
-      options.max_terms = terms_.size() + kTermsForHigherBound;
+      options.max_terms =
+          terms_.size() +
+          static_cast<size_t>(std::min(kTermsForHigherBound, kTermsPerEffort * limits_.effort));
     }
     return best;
   }

@@ -163,6 +163,11 @@ std::optional<std::string> find_contradiction(const Record& record) {
         contradiction_between(target, rewrite)}) {
     if (found) return found;
   }
+  if (!record.rewrite.callees.empty()) return "the rewrite has callees, which only a target may";
+  for (const auto& [name, callee] : record.target.callees) {
+    if (auto found = contradiction_in("callee", callee)) return found;
+    if (auto found = contradiction_between(callee, rewrite)) return found;
+  }
   return std::nullopt;
 }
 

@@ -137,11 +137,9 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
     learn(refuted->counterexample.testcase);
     return true;
   }
-  if (std::holds_alternative<proof::Bounded>(verdict)) {
-    if (const auto hang = proof::find_hang(problem_.original, rewrite, problem_.terms)) {
-      learn(*hang);
-      return true;
-    }
+  if (problem_.options.accept.bounded && std::holds_alternative<proof::Bounded>(verdict) &&
+      !holds_past_bound(entry->lines, rewrite)) {
+    return true;
   }
 
   const std::scoped_lock lock(mutex_);
@@ -156,6 +154,24 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
   if (!std::holds_alternative<proof::Tested>(verdict) &&
       ++entry->attempts < (deadline ? kMostAttempts : kMostAttemptsWithoutClock)) {
     insert_by_price(waiting_, std::move(*entry));
+  }
+  return true;
+}
+
+bool Gate::holds_past_bound(const Rewrite& lines, const x86::Program& rewrite) {
+  // A longer testcase would slow every chain down.
+  constexpr unsigned kMostRoundsToLearn = 64;
+  for (const sandbox::Testcase& testcase :
+       proof::find_partings(problem_.original, rewrite, problem_.terms)) {
+    const std::optional<cost::Example> example = problem_.example(testcase);
+    // Only a closed form has a good reason to end at once where the target is too slow to test.
+    if (!example && x86::has_loop(rewrite.code)) return false;
+    if (!example) continue;
+    Evaluator trial(problem_);
+    trial.add(*example);
+    if (trial.load(pointers_to(lines)) && trial.measure() == 0) continue;
+    if (example->expected.backward_jumps <= kMostRoundsToLearn) learn(testcase);
+    return false;
   }
   return true;
 }

@@ -50,6 +50,7 @@ class Gate {
   [[nodiscard]] float best_price() const;
   [[nodiscard]] bool is_wanted(const Entry& entry) const;
   std::optional<Entry> take();
+  bool holds_past_bound(const Rewrite& lines, const x86::Program& rewrite);
   void keep(Entry entry);
   void learn(const sandbox::Testcase& testcase);
 

@@ -1,5 +1,6 @@
 #include "search/problem.hpp"
 
+#include "analysis/inlining.hpp"
 #include "proof/preconditions/witness.hpp"
 #include "proof/prove.hpp"
 #include "search/numbers.hpp"
@@ -47,7 +48,7 @@ std::vector<sandbox::Testcase> find_reserve(const Problem& problem) {
   std::vector<sandbox::Testcase> reserve =
       proof::generate_admitted(problem.target, problem.contract, kReserve, ~options.seed).testcases;
   if (!options.accept.bounded || !x86::has_loop(problem.target.code)) return reserve;
-  const unsigned rounds = 4 * std::max(options.bound.value_or(0), kUsualBound);
+  const unsigned rounds = 4 * options.bound.value_or(kUsualBound);
   const std::vector<sandbox::Testcase> longer = sandbox::generate_long_testcases(
       problem.target, problem.contract, kLongRuns, options.seed, rounds);
   reserve.insert(reserve.end(), longer.begin(), longer.end());
@@ -109,7 +110,7 @@ Problem::Problem(const x86::Program& program, const contract::Contract& promise,
       testcases(find_testcases(*this)),
       examples(to_examples(*this, testcases)),
       reserve(to_examples(*this, find_reserve(*this))),
-      lines(to_rewrite(target)),
+      lines(to_rewrite(analysis::dissolve_calls(target))),
       survey(search::survey(target, contract, testcases)),
       catalogue(survey, options),
       moves(weighted_moves(options, survey, contract.numerics.mode == Mode::ulp, pool)) {
@@ -142,7 +143,7 @@ Rewrite Problem::adopt(const x86::Program& program) const {
 }
 
 x86::Program Problem::finish(const Rewrite& rewrite) const {
-  return as_window(polish(to_program(rewrite, target), contract), terms);
+  return as_window(polish(analysis::dissolve_calls(to_program(rewrite, target)), contract), terms);
 }
 
 bool Problem::survives_relocation(const Rewrite& rewrite) const {

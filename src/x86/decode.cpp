@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/error.hpp"
+#include "x86/calls.hpp"
 #include "x86/zydis.hpp"
 
 namespace supo::x86 {
@@ -19,8 +20,12 @@ bool does_nothing(const RawInstruction& raw) {
   return (mnemonic == ZYDIS_MNEMONIC_NOP && is_official) || mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 }
 
-bool falls_through(const Instruction& instruction) {
-  return instruction.form().flow == Flow::next || instruction.form().flow == Flow::branch;
+enum class Calls : uint8_t { never_return, may_return };
+
+bool falls_through(const Instruction& instruction, const std::vector<Symbol>& symbols) {
+  const Flow flow = instruction.form().flow;
+  if (flow == Flow::call) return !symbols[instruction.address.symbol].never_returns;
+  return flow == Flow::next || flow == Flow::branch;
 }
 
 SymbolId find_or_add(std::vector<Symbol>& symbols, const std::string& name, Symbol::Kind kind) {
@@ -35,8 +40,9 @@ SymbolId find_or_add(std::vector<Symbol>& symbols, const std::string& name, Symb
 /// label is left as the offset that it names.
 class InstructionDecoder {
  public:
-  InstructionDecoder(const RawInstruction& raw, uint32_t offset, std::vector<Symbol>& symbols)
-      : raw_(raw), offset_(offset), symbols_(symbols) {}
+  InstructionDecoder(const RawInstruction& raw, uint32_t offset, std::vector<Symbol>& symbols,
+                     Calls calls)
+      : raw_(raw), offset_(offset), symbols_(symbols), calls_(calls) {}
 
   Instruction decode(std::span<const Relocation> relocations) {
     const std::optional<Shape> shape = shape_of(raw_);
@@ -140,7 +146,7 @@ class InstructionDecoder {
     label = symbol == kNoSymbol ? label + offset_ + raw_.info.length : 0;
     if (form.mnemonic != ZYDIS_MNEMONIC_CALL) return;
     if (symbol == kNoSymbol) reject("is a call, and calls are not modelled");
-    if (!symbols_[address().symbol].never_returns) {
+    if (calls_ == Calls::never_return && !symbols_[address().symbol].never_returns) {
       reject(fmt::format("calls '{}', and calls are not modelled", symbols_[symbol].name));
     }
   }
@@ -148,13 +154,14 @@ class InstructionDecoder {
   const RawInstruction& raw_;
   uint32_t offset_;
   std::vector<Symbol>& symbols_;
+  Calls calls_;
   Shape shape_;
 };
 
 /// Walks the control flow from the entry.
 class FunctionDecoder {
  public:
-  explicit FunctionDecoder(const MachineCode& code) : code_(code) {
+  FunctionDecoder(const MachineCode& code, Calls calls) : code_(code), calls_(calls) {
     program_.symbols = code.symbols;
   }
 
@@ -202,10 +209,10 @@ class FunctionDecoder {
     if (does_nothing(*raw) && relocations.empty()) return pending_.push_back(decoded.end);
 
     const Instruction instruction =
-        InstructionDecoder(*raw, offset, program_.symbols).decode(relocations);
+        InstructionDecoder(*raw, offset, program_.symbols, calls_).decode(relocations);
     decoded.instruction = instruction;
     if (instruction.jumps_within()) pending_.push_back(instruction.immediate);
-    if (falls_through(instruction)) pending_.push_back(decoded.end);
+    if (falls_through(instruction, program_.symbols)) pending_.push_back(decoded.end);
   }
 
   /// Lays the instructions out in order, and turns the labels' offsets into indices.
@@ -228,6 +235,7 @@ class FunctionDecoder {
   }
 
   const MachineCode& code_;
+  Calls calls_;
   Program program_;
   std::map<uint32_t, Decoded> decoded_;
   std::vector<int64_t> pending_;
@@ -235,6 +243,12 @@ class FunctionDecoder {
 
 }  // namespace
 
-Program decode(const MachineCode& code) { return FunctionDecoder(code).decode(); }
+Program decode(const MachineCode& code) {
+  return FunctionDecoder(code, Calls::never_return).decode();
+}
+
+Program decode_with_calls(const MachineCode& code) {
+  return FunctionDecoder(code, Calls::may_return).decode();
+}
 
 }  // namespace supo::x86

@@ -34,10 +34,11 @@ gcc -o app main.c total.s
 target=(--target total.s --signature 'unsigned total(const unsigned* words, unsigned long n)')
 covers='all inputs with n from 0 to 9'
 
-search "${target[@]}" --mode function --bound 8 --json
+brief=(--cpu x86-64-v3 --engine emulated --threads 1 --iterations 10k --bound 8 --json)
+exits 0 search "${target[@]}" "${brief[@]}" --mode function
 json '.results[0] | .status == "unchanged" and (.reason | contains("--accept bounded"))'
 
-search "${target[@]}" --accept bounded --bound 8 --json
+exits 0 search "${target[@]}" "${brief[@]}" --accept bounded
 json ".results[0] | .verdict == \"bounded\" and .bound == 8 and .covers == \"$covers\""
 json '.results[0] | .search.candidates.proved == 0 and all(.after.listing[]; contains("imul") | not)'
 has "verdict: bounded .*$covers" supo-out/total.s
@@ -65,3 +66,17 @@ for claim in '.covers = "all inputs"' '.bound = 4'; do
   jq "$claim" $record >edited.proof.json
   exits 1 check edited.proof.json --accept bounded
 done
+
+# verify writes a bounded result only if asked to, and then with the highest bound that is cheap.
+exits 3 verify "${target[@]}" --rewrite supo-out/total.o --out by-hand
+[[ ! -e by-hand ]] || die "a bounded rewrite was written unasked"
+exits 3 verify "${target[@]}" --rewrite supo-out/total.o --out by-hand --accept bounded --json
+json '.bound > 16 and .covers == "all inputs with n from 0 to \(.bound + 1)"'
+exits 0 check by-hand --accept bounded
+
+function_file list.s 'jmp 2f; 1: shl dword ptr [rdi], 1; mov rdi, [rdi+8]; 2: test rdi, rdi; jnz 1b'
+exits 3 verify --target list.s --rewrite list.s --signature 'void f(void* head)' --bound 4
+has 'covers .*a list for up to [34] nodes'
+function_file text.s 'mov rax, rdi; 1: inc rax; cmp byte ptr [rax-1], 0; jne 1b'
+exits 3 verify --target text.s --rewrite text.s --signature 'char* f(char* s)' --bound 4
+has 'covers .*up to 4 elements of s'

@@ -20,6 +20,9 @@ Answer decide_by_diagrams(Term condition, Budget& budget);
 /// Impossible if the condition's polynomial is zero. Never Possible.
 Answer decide_by_algebra(Term condition, Budget& budget);
 
+/// Impossible if it is so in every order of the words that it compares. Never Possible.
+Answer decide_by_orders(Term condition, Budget& budget);
+
 /// An equivalent condition, in which parts that `decide` shows to be equal are one.
 Term sweep(Term condition, const std::function<Answer(Term)>& decide, Budget& budget);
 

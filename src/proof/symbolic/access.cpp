@@ -20,6 +20,7 @@ std::optional<Stack::Place> claim_stack(const Step& step, Term address, unsigned
   if (!step.inputs.has_private_stack() || !step.inputs.depends_on_rsp(address)) return std::nullopt;
   const std::optional<Stack::Place> place = step.run.stack.claim(address, size);
   if (place) {
+    step.run.stack.keep_off_return_addresses(step.state, *place, size);
     step.note(step.run.beyond_red_zone,
               condition & step.run.stack.is_beyond_red_zone(step.state, *place), {});
   }

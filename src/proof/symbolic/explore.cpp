@@ -15,6 +15,7 @@
 #include "proof/symbolic/interpret.hpp"
 #include "proof/symbolic/schedule.hpp"
 #include "semantics/lift.hpp"
+#include "x86/calls.hpp"
 #include "x86/print.hpp"
 
 namespace supo::proof {
@@ -96,8 +97,13 @@ class Explorer {
 
   void execute(uint32_t index, State state) {
     const Term rsp = state.rsp();
+    const auto is = [&](const x86::Instruction& stand_in) {
+      return inputs_.has_private_stack() && code_[index] == stand_in;
+    };
+    if (is(x86::return_stand_in())) run_.stack.leave_callee(state);
     const Term is_taken = interpret({inputs_, options_, run_, state, index}, blocks_[index]);
     if (inputs_.has_private_stack() && state.rsp() != rsp) run_.stack.follow_rsp(state);
+    if (is(x86::call_stand_in())) run_.stack.enter_callee(state);
 
     const Flow flow = code_[index].form().flow;
     if (flow == Flow::next) return arrive(index + 1, std::move(state));

@@ -23,6 +23,7 @@ using x86::abi::kRedZone;
 /// An index into an array on the stack becomes a choice among this many bytes at most.
 constexpr uint64_t kMaxIndexSpan = 4096;
 constexpr unsigned kMaxAlignmentBits = 12;
+constexpr unsigned kReturnAddressBytes = 8;
 
 /// Calls `visit` with each offset that the place may have, and the condition that it does.
 template <typename Visit>
@@ -140,12 +141,43 @@ void Stack::store(State& state, const Place& place, unsigned skip, Term value, T
 
 void Stack::follow_rsp(State& state) {
   const Slot top = slot_of_rsp(state);
-  if (distance({entry_}, top).most > kRedZone) {
+  const Slot innermost =
+      state.return_addresses.empty() ? Slot{entry_} : state.return_addresses.back();
+  if (distance(innermost, top).most > kRedZone) {
     fail<Unsupported>("raises rsp so far that a signal would overwrite the return address");
   }
   lowest_rsp_ = std::min(lowest_rsp_, distance({entry_}, top).least);
   std::erase_if(state.stack,
                 [&](const auto& entry) { return distance(top, entry.first).least < -kRedZone; });
+}
+
+void Stack::enter_callee(State& state) {
+  const std::optional<Place> place = claim(state.rsp(), kReturnAddressBytes);
+  if (!place) fail<Unsupported>("is a call that overwrites the caller's stack");
+  keep_off_return_addresses(state, *place, kReturnAddressBytes);
+  const Slot top = slot_of_rsp(state);
+  if (!state.return_addresses.empty() && distance(state.return_addresses.back(), top).most > 0) {
+    fail<Unsupported>("is a call from above an earlier return address");
+  }
+  for (unsigned i = 0; i < kReturnAddressBytes; ++i)
+    state.stack.erase({top.anchor, top.offset + i});
+  state.return_addresses.push_back(top);
+}
+
+void Stack::leave_callee(State& state) {
+  if (state.return_addresses.empty() || state.return_addresses.back() != slot_of_rsp(state)) {
+    fail<Unsupported>("is a callee's return, but rsp is not at its return address");
+  }
+  state.return_addresses.pop_back();
+}
+
+void Stack::keep_off_return_addresses(const State& state, const Place& place, unsigned size) const {
+  for (const Slot& slot : state.return_addresses) {
+    if (distance(slot, {place.anchor, place.least}).least < int64_t{kReturnAddressBytes} &&
+        distance(slot, {place.anchor, place.most + size - 1}).most >= 0) {
+      fail<Unsupported>("is in a callee, and may read or change a return address");
+    }
+  }
 }
 
 void Stack::drop_red_zone(State& state) {

@@ -35,6 +35,12 @@ class Stack {
   /// Forgets what lies below rsp for certain, and which a callee therefore cannot rely on.
   void drop_red_zone(State& state);
 
+  /// To be called once an inlined call has lowered rsp, and before its return raises it.
+  void enter_callee(State& state);
+  void leave_callee(State& state);
+  /// An inlined callee has no return address that could be read, and returns whatever is written.
+  void keep_off_return_addresses(const State& state, const Place& place, unsigned size) const;
+
   /// How far below the entry rsp an access may have gone.
   [[nodiscard]] uint64_t depth() const { return depth_; }
   /// Relative to the entry rsp.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/error.hpp"
+
 namespace supo::proof {
 namespace {
 
@@ -91,6 +93,9 @@ void State::clear(x86::Register reg) {
 }
 
 void State::merge(const State& other) {
+  if (return_addresses != other.return_addresses) {
+    fail<Unsupported>("joins paths whose return addresses lie in different places");
+  }
   const Term both = either(guard, other.guard);
   const Term is_this = given(guard, both);
   const auto choose = [&](Term mine, Term theirs) { return select(is_this, mine, theirs); };

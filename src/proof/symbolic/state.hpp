@@ -56,8 +56,9 @@ struct State {
   std::array<Term, kRegisterWords> words;
   std::array<Term, x86::kFlagCount> flags;
   std::array<Term, x86::kFlagCount> is_undefined;
-  std::map<Slot, Slice> stack;  ///< The bytes left out are uninitialised.
-  Term kept_accesses;           ///< How many there have been.
+  std::map<Slot, Slice> stack;         ///< The bytes left out are uninitialised.
+  std::vector<Slot> return_addresses;  ///< Where those of the inlined calls lie, outermost first.
+  Term kept_accesses;                  ///< How many there have been.
 
   [[nodiscard]] Term rsp() const { return words[x86::rsp]; }
   /// In lanes of at most 64 bits.
