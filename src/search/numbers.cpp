@@ -29,7 +29,10 @@ class Prober {
       for (size_t i = 0; i < testcases_.size() && (counting >> bit & 1) == 0; ++i) {
         Testcase changed = testcases_[i];
         flip(changed, bit);
-        if (differs(runs_[i], sandbox::execute(target_, changed))) counting |= uint64_t{1} << bit;
+        // A flip in a count may make a loop as good as endless.
+        const Execution run = sandbox::execute(
+            target_, changed, {.max_backward_jumps = 2 * runs_[i].backward_jumps + 128});
+        if (differs(runs_[i], run)) counting |= uint64_t{1} << bit;
       }
     }
     return counting;

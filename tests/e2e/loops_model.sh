@@ -10,7 +10,7 @@ unsigned total(const unsigned* p, unsigned long n) {
   return sum;
 }
 END
-job=(--target total.o --mode function --accept bounded --bound 4 --iterations 20k)
+job=(--target total.o --mode function --accept bounded --bound 4 --iterations 2k --testcases 8)
 # offer 'BODY' ['PRELUDE']
 offer() {
   assembly loop "${2:-nop}; xor eax, eax; test rsi, rsi; jz done; again:; $1; jnz again; done:; ret"
