@@ -41,8 +41,8 @@ std::optional<sandbox::Testcase> find_parting(const x86::Program& brief,
                                               const x86::Program& lengthy,
                                               contract::Contract contract) {
   constexpr unsigned kFew = 1;
-  constexpr unsigned kMany = 6;
-  constexpr double kEffort = 0.25;
+  constexpr unsigned kMany = 4;
+  constexpr double kEffort = 1;
   contract.keep_accesses = false;  // What is read has to come from the testcase.
   Terms terms;
   Inputs inputs(terms, contract);

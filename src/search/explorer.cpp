@@ -85,6 +85,8 @@ void Explorer::notice() {
   }
   problem_.pool->credit(chain_.lineage());
   if (is_synthesis_) return start_optimization({chain_.running_lines(), 0, chain_.lineage()});
+  // A cheaper successor may be wrong only past the bound, where the gate alone can tell.
+  if (problem_.options.accept.bounded) flush();
   best_ = {chain_.running_lines(), chain_.price(), chain_.lineage()};
   is_submitted_ = false;
   idle_ = 0;

@@ -87,7 +87,7 @@ void Gate::submit(Priced rewrite, bool is_seed) {
   if (seen_.size() >= kMostRemembered) seen_.clear();
   if (!seen_.insert(identity_of(entry.lines)).second) return;
   const auto twin = std::ranges::find(waiting_, entry.kind, &Entry::kind);
-  if (twin != waiting_.end()) {
+  if (twin != waiting_.end() && !problem_.options.accept.bounded) {
     if (twin->price <= entry.price) return;
     entry.attempts = twin->attempts;
     waiting_.erase(twin);
