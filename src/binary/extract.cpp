@@ -23,17 +23,17 @@
 namespace supo::binary {
 namespace {
 
-using Kind = x86::Relocation::Kind;
+using RelocationKind = x86::Relocation::Kind;
 using Field = PlacedInstruction::Field;
 
 constexpr uint8_t kInvalidOpcode = 0x06;
 
-Kind kind_of(const ElfRelocation& relocation) {
+RelocationKind kind_of(const ElfRelocation& relocation) {
   const uint32_t type = relocation.type;
   if (type == R_X86_64_PC32 || type == R_X86_64_PLT32 || relocation.is_got_relative())
-    return Kind::relative32;
-  if (type == R_X86_64_32 || type == R_X86_64_32S) return Kind::absolute32;
-  return type == R_X86_64_64 ? Kind::absolute64 : Kind::unsupported;
+    return RelocationKind::relative32;
+  if (type == R_X86_64_32 || type == R_X86_64_32S) return RelocationKind::absolute32;
+  return type == R_X86_64_64 ? RelocationKind::absolute64 : RelocationKind::unsupported;
 }
 
 /// Whether the relocation fills exactly one field, of the sort that it is meant for.
@@ -44,7 +44,7 @@ bool fits(const ElfRelocation& relocation, const PlacedInstruction& instruction)
   };
   const std::optional<Field> relative = instruction.relative_field();
   const bool fills_relative = relative && fills(*relative);
-  if (kind_of(relocation) == Kind::relative32) return fills_relative;
+  if (kind_of(relocation) == RelocationKind::relative32) return fills_relative;
   return !fills_relative && (fills(instruction.displacement()) || fills(instruction.immediate()));
 }
 
@@ -114,7 +114,7 @@ class Extractor {
       add(from_relocation(relocation, instruction), instruction, start, field, relocation.size());
     }
     if (unrelocated) {
-      add({.kind = unrelocated->size == 1 ? Kind::relative8 : Kind::relative32,
+      add({.kind = unrelocated->size == 1 ? RelocationKind::relative8 : RelocationKind::relative32,
            .section = section,
            .address = instruction.end() + unrelocated->value,
            .bias = unsigned{instruction.info.length} - unrelocated->offset},
@@ -131,9 +131,9 @@ class Extractor {
                         .through_got = relocation.is_got_relative()};
     const bool needs_name = reference.through_got || symbol.section == 0;
     if (!fits(relocation, instruction) || (needs_name && symbol.name.empty())) {
-      reference.kind = Kind::unsupported;
+      reference.kind = RelocationKind::unsupported;
     }
-    if (reference.kind == Kind::relative32) {
+    if (reference.kind == RelocationKind::relative32) {
       reference.bias = static_cast<unsigned>(instruction.end() - relocation.address);
     }
     reference.address =
@@ -165,13 +165,13 @@ class Extractor {
     if (field == instruction.displacement().offset) {
       reference.access_bytes = instruction.fixed_access_bytes();
     }
-    if (reference.kind != Kind::unsupported) {
+    if (reference.kind != RelocationKind::unsupported) {
       std::fill_n(code_.bytes.begin() + reference.offset, field_size, 0);
     }
     const std::optional<size_t> target = offset_of(reference.section, reference.address);
-    if (!target || reference.kind == Kind::unsupported || reference.through_got) {
+    if (!target || reference.kind == RelocationKind::unsupported || reference.through_got) {
       if (!instruction.is_call() && has_private_convention(reference))
-        reference.kind = Kind::unsupported;
+        reference.kind = RelocationKind::unsupported;
       references_.push_back(reference);
     } else if (reference.is_transfer && !instruction.is_call() &&
                (reference.symbol == nullptr || !reference.symbol->is_preemptible)) {
@@ -179,7 +179,7 @@ class Extractor {
     } else {
       // Of a function's own bytes, only the address of an entry means the same in a rewrite.
       if (reference.access_bytes != 0 || std::ranges::find(offsets_, *target) == offsets_.end()) {
-        reference.kind = Kind::unsupported;
+        reference.kind = RelocationKind::unsupported;
       }
       references_.push_back(reference);
     }
@@ -202,7 +202,7 @@ class Extractor {
     if (reaches && starts_instruction_[jump.target]) {
       std::memcpy(&code_.bytes[jump.reference.offset], &distance, jump.field_size);
     } else {
-      jump.reference.kind = Kind::unsupported;
+      jump.reference.kind = RelocationKind::unsupported;
       references_.push_back(jump.reference);
     }
   }

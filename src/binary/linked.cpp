@@ -13,7 +13,7 @@
 namespace supo::binary {
 namespace {
 
-using Kind = Object::Kind;
+using ObjectKind = Object::Kind;
 
 constexpr uint32_t kPackedRelocations = 19;  ///< SHT_RELR
 
@@ -74,16 +74,16 @@ class LinkedReader {
   }
 
   void read_dynamic_section() {
-    object_.kind =
-        tables_.header().e_type == ET_EXEC ? Kind::fixed_executable : Kind::shared_library;
+    object_.kind = tables_.header().e_type == ET_EXEC ? ObjectKind::fixed_executable
+                                                      : ObjectKind::shared_library;
     add_loader_entry(tables_.header().e_entry);
     for (const Elf64_Dyn& entry :
          entries_of<Elf64_Dyn>(object_.sections[tables_.find(SHT_DYNAMIC)])) {
       if (entry.d_tag == DT_NULL) break;
       if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI) add_loader_entry(entry.d_un.d_ptr);
       if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0 &&
-          object_.kind == Kind::shared_library) {
-        object_.kind = Kind::movable_executable;
+          object_.kind == ObjectKind::shared_library) {
+        object_.kind = ObjectKind::movable_executable;
       }
     }
   }
@@ -111,7 +111,7 @@ class LinkedReader {
     for (ElfSymbol& symbol : object_.symbols) {
       symbol.is_exported = symbol.section != 0 && !symbol.is_local;
       symbol.is_preemptible =
-          !symbol.is_local && (symbol.section == 0 || object_.kind == Kind::shared_library);
+          !symbol.is_local && (symbol.section == 0 || object_.kind == ObjectKind::shared_library);
       place(tables_, symbol);
       known_.emplace(symbol.name, Place{symbol.section, symbol.address});
     }

@@ -17,7 +17,7 @@
 namespace supo::binary {
 namespace {
 
-using Kind = x86::Relocation::Kind;
+using RelocationKind = x86::Relocation::Kind;
 using Field = PlacedInstruction::Field;
 
 bool transfers(const PlacedInstruction& instruction) {
@@ -46,10 +46,11 @@ Reference relative_reference(const Object& object, uint32_t section,
   const uint64_t address = object.virtual_address({section, from_section});
   // Whatever lies in no section, such as the ELF header, keeps its distance from the code.
   const Place place = place_at_or_after_end(object, address).value_or(Place{section, from_section});
-  Reference reference{.kind = field.size == 1 ? Kind::relative8 : Kind::relative32,
-                      .section = place.first,
-                      .address = place.second,
-                      .bias = unsigned{instruction.info.length} - field.offset};
+  Reference reference{
+      .kind = field.size == 1 ? RelocationKind::relative8 : RelocationKind::relative32,
+      .section = place.first,
+      .address = place.second,
+      .bias = unsigned{instruction.info.length} - field.offset};
   const ElfSymbol* import = nullptr;
   if (instruction.is_direct_transfer()) {
     if (const auto slot = slot_of_stub(object, place)) import = symbol_in_slot(object, *slot, true);
@@ -75,7 +76,8 @@ std::optional<LinkedReference> absolute_reference(const Object& object, const Fi
   const bool is_likely =
       section.is_code() ? symbol != nullptr && symbol->address == address : is_data;
   if (!is_likely) return std::nullopt;
-  const Kind kind = field.size == sizeof(uint32_t) ? Kind::absolute32 : Kind::absolute64;
+  const RelocationKind kind =
+      field.size == sizeof(uint32_t) ? RelocationKind::absolute32 : RelocationKind::absolute64;
   return {{field, {.kind = kind, .section = index, .address = address}}};
 }
 
@@ -131,7 +133,7 @@ std::vector<LinkedReference> linked_references(const Object& object, uint32_t se
     const uint64_t offset = std::max(relocation.address, instruction.address) - instruction.address;
     found.push_back(
         {{.offset = static_cast<uint8_t>(offset), .size = 1},
-         {.kind = Kind::unsupported, .section = section, .address = relocation.address}});
+         {.kind = RelocationKind::unsupported, .section = section, .address = relocation.address}});
   }
   if (!found.empty()) return found;
   if (const std::optional<Field> field = instruction.relative_field()) {

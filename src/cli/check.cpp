@@ -14,14 +14,14 @@ namespace supo::cli {
 namespace {
 
 using driver::Check;
-using Status = Check::Status;
+using CheckStatus = Check::Status;
 
 std::string check_text(const Check& check) {
   const std::string path = printable(check.path.string());
-  std::string text =
-      check.status == Status::holds ? styled(Style::good, "ok    ") : styled(Style::bad, "FAILED");
+  std::string text = check.status == CheckStatus::holds ? styled(Style::good, "ok    ")
+                                                        : styled(Style::bad, "FAILED");
   // The reason why a record cannot be read names it already.
-  text += check.status == Status::damaged ? "  " : fmt::format("  {}: ", path);
+  text += check.status == CheckStatus::damaged ? "  " : fmt::format("  {}: ", path);
   text += printable(check.reason) + "\n";
   if (const auto* const refuted =
           check.verdict ? std::get_if<proof::Refuted>(&*check.verdict) : nullptr) {
@@ -33,10 +33,10 @@ std::string check_text(const Check& check) {
 std::string report_text(std::span<const Check> checks, bool failures_only) {
   std::string text;
   for (const Check& check : checks) {
-    if (!failures_only || check.status != Status::holds) text += check_text(check);
+    if (!failures_only || check.status != CheckStatus::holds) text += check_text(check);
   }
   return text + fmt::format("{} of {} {}\n",
-                            std::ranges::count(checks, Status::holds, &Check::status),
+                            std::ranges::count(checks, CheckStatus::holds, &Check::status),
                             checks.size(), checks.size() == 1 ? "record holds" : "records hold");
 }
 
@@ -70,10 +70,10 @@ ExitStatus perform_check(const Arguments& arguments) {
   if (const auto path = arguments.text("junit")) write_junit(*path, checks, options);
   print(arguments.has("json") ? check_json(checks) : report_text(checks, arguments.has("quiet")));
 
-  const auto damaged = std::ranges::find(checks, Status::damaged, &Check::status);
+  const auto damaged = std::ranges::find(checks, CheckStatus::damaged, &Check::status);
   if (damaged != checks.end()) fail("{}", damaged->reason);
-  return std::ranges::count(checks, Status::failed, &Check::status) == 0 ? ExitStatus::success
-                                                                         : ExitStatus::failure;
+  return std::ranges::count(checks, CheckStatus::failed, &Check::status) == 0 ? ExitStatus::success
+                                                                              : ExitStatus::failure;
 }
 
 }  // namespace

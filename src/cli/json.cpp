@@ -15,7 +15,7 @@ namespace {
 using boost::json::array;
 using boost::json::object;
 
-array strings(std::span<const std::string> texts) { return array(texts.begin(), texts.end()); }
+using record::strings;
 
 double rounded(double number) { return std::round(number * 1000) / 1000; }
 

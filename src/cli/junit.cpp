@@ -11,7 +11,7 @@
 namespace supo::cli {
 namespace {
 
-using Status = driver::Check::Status;
+using CheckStatus = driver::Check::Status;
 
 /// The length of the character that `text` begins with, or 0 if that is not UTF-8 or not allowed.
 size_t character_length(std::string_view text) {
@@ -49,10 +49,10 @@ std::string escaped(std::string_view text) {
 std::string test_case(const driver::Check& check) {
   const std::string reason = escaped(check.reason);
   const std::string body =
-      check.status == Status::holds
+      check.status == CheckStatus::holds
           ? fmt::format("<system-out>{}</system-out>", reason)
           : fmt::format(R"(<{0} message="{1}">{1}</{0}>)",
-                        check.status == Status::failed ? "failure" : "error", reason);
+                        check.status == CheckStatus::failed ? "failure" : "error", reason);
   const std::string path = escaped(check.path.string());
   return fmt::format(
       "    <testcase name=\"{0}\" classname=\"{1}\" file=\"{1}\" time=\"{2:.3f}\">\n"
@@ -70,10 +70,10 @@ std::string junit_xml(std::span<const driver::Check> checks) {
     cases += test_case(check);
     seconds += check.seconds;
   }
-  const std::string attributes =
-      fmt::format(R"(name="supo check" tests="{}" failures="{}" errors="{}" time="{:.3f}")",
-                  checks.size(), std::ranges::count(checks, Status::failed, &driver::Check::status),
-                  std::ranges::count(checks, Status::damaged, &driver::Check::status), seconds);
+  const std::string attributes = fmt::format(
+      R"(name="supo check" tests="{}" failures="{}" errors="{}" time="{:.3f}")", checks.size(),
+      std::ranges::count(checks, CheckStatus::failed, &driver::Check::status),
+      std::ranges::count(checks, CheckStatus::damaged, &driver::Check::status), seconds);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "<testsuites {0}>\n  <testsuite {0}>\n{1}  </testsuite>\n</testsuites>\n",

@@ -17,9 +17,9 @@ namespace supo::cli {
 namespace {
 
 using driver::Replacement;
-using Status = Replacement::Status;
+using ReplaceStatus = Replacement::Status;
 
-std::string_view name(Status status) {
+std::string_view name(ReplaceStatus status) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"replaced", "already applied", "refused"});
   return kNames[static_cast<size_t>(status)];
@@ -36,13 +36,13 @@ std::string place_text(const Replacement& replacement) {
 }
 
 std::string replacement_text(const Replacement& replacement, bool shows_code) {
-  const bool is_refused = replacement.status == Status::refused;
+  const bool is_refused = replacement.status == ReplaceStatus::refused;
   std::string text =
       fmt::format("{}: {}\n",
                   styled(Style::heading, title(replacement.function, replacement.window)),
                   styled(is_refused ? Style::bad : Style::good, name(replacement.status))) +
       field("record", replacement.record.string()) + field("reason", replacement.reason);
-  if (replacement.status != Status::replaced || !replacement.proof) return text + "\n";
+  if (replacement.status != ReplaceStatus::replaced || !replacement.proof) return text + "\n";
 
   text += field("placed", place_text(replacement));
   if (shows_code) {
@@ -108,9 +108,7 @@ std::string result_text(const driver::ReplaceJob& job, const driver::ReplaceResu
   return result.timing ? text + timing_text(*result.timing) : text;
 }
 
-boost::json::array strings(std::span<const std::string> texts) {
-  return boost::json::array(texts.begin(), texts.end());
-}
+using record::strings;
 
 boost::json::object replacement_json(const Replacement& replacement) {
   boost::json::object json{{"function", replacement.function},

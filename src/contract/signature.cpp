@@ -48,7 +48,7 @@ struct Qualifiers {
   std::vector<std::string> words;
 };
 
-struct Step {
+struct Derivation {
   enum class Kind : uint8_t { pointer, array, function };
 
   Kind kind = Kind::pointer;
@@ -64,7 +64,7 @@ struct Declaration {
   size_t position = 0;
   CType base;
   std::string name;
-  std::vector<Step> steps;
+  std::vector<Derivation> steps;
 };
 
 CType pointer_to(const CType& pointee, const Qualifiers& qualifiers) {
@@ -79,10 +79,10 @@ CType pointer_to(const CType& pointee, const Qualifiers& qualifiers) {
 }
 
 /// The number of elements in the outermost arrays, if each has a length and one is no constant.
-std::string variable_length(const std::vector<Step>& steps) {
+std::string variable_length(const std::vector<Derivation>& steps) {
   std::vector<std::string> factors;
   bool is_variable = false;
-  for (auto step = steps.rbegin(); step != steps.rend() && step->kind == Step::Kind::array;
+  for (auto step = steps.rbegin(); step != steps.rend() && step->kind == Derivation::Kind::array;
        ++step) {
     if (step->length_text.empty()) return "";
     is_variable |= !step->length;
@@ -98,15 +98,15 @@ class Parser {
 
   Signature parse() {
     Declaration declaration = parse_declaration(0);
-    if (declaration.steps.empty() || declaration.steps.back().kind != Step::Kind::function) {
+    if (declaration.steps.empty() || declaration.steps.back().kind != Derivation::Kind::function) {
       tokens_.reject_expecting("a parameter list, as in 'uint32_t f(uint32_t x)'");
     }
     tokens_.accept(";");
     if (!tokens_.peek().empty()) tokens_.reject_expecting("the end of the prototype");
 
-    const Step function = std::move(declaration.steps.back());
+    const Derivation function = std::move(declaration.steps.back());
     declaration.steps.pop_back();
-    if (!declaration.steps.empty() && declaration.steps.back().kind != Step::Kind::pointer) {
+    if (!declaration.steps.empty() && declaration.steps.back().kind != Derivation::Kind::pointer) {
       tokens_.reject_at(declaration.position, "a function cannot return an array or a function");
     }
     return {{declaration.name, passed_type(declaration), function.parameters, function.is_variadic},
@@ -196,7 +196,7 @@ class Parser {
   void parse_declarator(Declaration& declaration, unsigned depth) {
     check_depth(tokens_, depth);
     if (tokens_.accept("*") || tokens_.accept("&")) {
-      Step& pointer = declaration.steps.emplace_back();
+      Derivation& pointer = declaration.steps.emplace_back();
       while (accept_qualifier(pointer.qualifiers) || accept_ignored()) {
       }
       parse_declarator(declaration, depth + 1);
@@ -211,13 +211,13 @@ class Parser {
     }
     while (tokens_.peek() == "[" || tokens_.peek() == "(") {
       check_depth(tokens_, ++depth);
-      Step step = tokens_.take() == "[" ? parse_array(depth) : parse_parameters(depth);
+      Derivation step = tokens_.take() == "[" ? parse_array(depth) : parse_parameters(depth);
       declaration.steps.insert(declaration.steps.begin() + outer_steps, std::move(step));
     }
   }
 
-  Step parse_array(unsigned depth) {
-    Step array{Step::Kind::array};
+  Derivation parse_array(unsigned depth) {
+    Derivation array{Derivation::Kind::array};
     while (accept_qualifier(array.qualifiers)) {
     }
     array.is_static = tokens_.accept("static");
@@ -230,8 +230,8 @@ class Parser {
     return array;
   }
 
-  Step parse_parameters(unsigned depth) {
-    Step function{Step::Kind::function};
+  Derivation parse_parameters(unsigned depth) {
+    Derivation function{Derivation::Kind::function};
     if (tokens_.peek(1) == ")") tokens_.accept("void");
     for (bool more = tokens_.peek() != ")"; more; more = tokens_.accept(",")) {
       function.is_variadic = tokens_.accept("...");
@@ -242,7 +242,7 @@ class Parser {
     return function;
   }
 
-  void add_parameter(Step& function, const Declaration& declaration) const {
+  void add_parameter(Derivation& function, const Declaration& declaration) const {
     const CType type = passed_type(declaration);
     if (type.kind == Kind::none) tokens_.reject_at(declaration.position, "a parameter is void");
     const bool is_repeated = std::ranges::any_of(
@@ -258,11 +258,11 @@ class Parser {
   [[nodiscard]] CType passed_type(const Declaration& declaration) const {
     CType type = declaration.base;
     Uint128 bytes = type.size;  // Of the whole array, or 0 if that is not known.
-    for (const Step& step : declaration.steps) {
-      if (step.kind == Step::Kind::function) {
+    for (const Derivation& step : declaration.steps) {
+      if (step.kind == Derivation::Kind::function) {
         type = {.kind = Kind::opaque, .spelling = "void"};
         bytes = 0;
-      } else if (step.kind == Step::Kind::array) {
+      } else if (step.kind == Derivation::Kind::array) {
         bytes *= step.length.value_or(0);
       } else {
         type = pointer_to(type, step.qualifiers);
@@ -270,8 +270,8 @@ class Parser {
       }
       if (bytes > kMaxArrayBytes) tokens_.reject_at(declaration.position, "the array is too large");
     }
-    if (!declaration.steps.empty() && declaration.steps.back().kind != Step::Kind::pointer) {
-      const Step& decayed = declaration.steps.back();
+    if (!declaration.steps.empty() && declaration.steps.back().kind != Derivation::Kind::pointer) {
+      const Derivation& decayed = declaration.steps.back();
       type = pointer_to(type, decayed.qualifiers);
       if (decayed.is_static) type.declared_bytes = static_cast<uint64_t>(bytes);
       if (decayed.is_static && bytes == 0)

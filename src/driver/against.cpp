@@ -18,7 +18,7 @@ namespace supo::driver {
 namespace {
 
 using contract::Contract;
-using Source = Contract::Source;
+using ContractSource = Contract::Source;
 using State = patch::Match::State;
 
 /// Where the file does not know the prototype, the record's word stands. So does what the user
@@ -27,7 +27,7 @@ Contract demanded_by(const binary::File& file, const binary::Function& function,
                      const Contract& claimed) {
   Contract demanded = contract::build(file, function, {});
   if (demanded.signature.empty()) demanded = contract::build(file, function, {.live_out = "none"});
-  if (demanded.signature.empty() || claimed.source == Source::signature) {
+  if (demanded.signature.empty() || claimed.source == ContractSource::signature) {
     demanded.parameters = claimed.parameters;
   }
   return demanded;
@@ -89,7 +89,8 @@ record::Record claim_about_function(const binary::File& file, const patch::Match
     target = now.code;
     record.target.callees = now.callees;
     if (now.program.has_endbr && !rewritten.has_endbr) add_endbr(rewrite);
-    if (record.contract.source == Source::dwarf && demanded.source == Source::dwarf) {
+    if (record.contract.source == ContractSource::dwarf &&
+        demanded.source == ContractSource::dwarf) {
       demanded.keep_accesses |= record.contract.keep_accesses;
       demanded.preconditions = record.contract.preconditions;
       record.contract = demanded;

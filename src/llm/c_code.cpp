@@ -17,7 +17,7 @@ namespace {
 
 using enum Token::Kind;
 
-constexpr size_t kMaxTextBytes = size_t{64} << 10;
+constexpr size_t kMaxCodeBytes = size_t{64} << 10;
 constexpr std::string_view kMarks = "()[]{}.,;:?+-*/%&|^~!<>=";
 constexpr std::string_view kDirectives = "define undef if ifdef ifndef elif else endif";
 constexpr std::string_view kReservedNames =
@@ -166,7 +166,7 @@ bool uses_intrinsics(Tokens tokens) {
 }  // namespace
 
 CleanC clean_c(std::string_view text, std::string_view function) {
-  if (text.size() > kMaxTextBytes) fail("the program is too long");
+  if (text.size() > kMaxCodeBytes) fail("the program is too long");
   const std::vector<Token> tokens = tokenize(without_splices(text), Language::c);
   std::vector<Token> code;
   for (const Tokens line : lines_of(tokens)) {

@@ -12,7 +12,7 @@ namespace {
 
 using enum Token::Kind;
 
-constexpr std::string_view kMarks = "$%,()[]{}+-*/:<>|&~^@";
+constexpr std::string_view kOperandMarks = "$%,()[]{}+-*/:<>|&~^@";
 
 /// Takes what follows a backslash from the front of `text`.
 unsigned take_escape(std::string_view& text) {
@@ -74,7 +74,7 @@ std::string spell_bytes(const Token& literal) {
 std::string spell_expression(Tokens tokens) {
   std::vector<Token> plain(tokens.begin(), tokens.end());
   for (Token& token : plain) {
-    if (token.kind == mark && kMarks.find(token.text) == std::string_view::npos) {
+    if (token.kind == mark && kOperandMarks.find(token.text) == std::string_view::npos) {
       fail("unexpected character in `{}`", spell(tokens));
     }
     if (token.kind == number) token.text = spell_number(token.text);

@@ -11,6 +11,7 @@
 #include "binary/assembler.hpp"
 #include "binary/writer.hpp"
 #include "patch/calls.hpp"
+#include "patch/editor.hpp"
 #include "patch/object_redirect.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -21,7 +22,6 @@ namespace {
 using x86::Symbol;
 
 constexpr uint64_t kFunctionAlignment = 16;
-constexpr uint8_t kTrap = 0xcc;
 
 /// A place that a relocation can name.
 struct Anchor {

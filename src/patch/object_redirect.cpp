@@ -15,6 +15,8 @@
 #include <set>
 
 #include "binary/sweep.hpp"
+#include "patch/editor.hpp"
+#include "patch/splice.hpp"
 #include "support/error.hpp"
 
 namespace supo::patch {
@@ -22,9 +24,6 @@ namespace {
 
 using binary::Extent;
 using binary::PlacedInstruction;
-
-constexpr uint8_t kJump = 0xe9;
-constexpr unsigned kJumpBytes = 5;
 
 bool describes_code(const binary::Section& section) {
   const std::string_view name = binary::original_name(section.name);
@@ -155,7 +154,6 @@ class Redirection {
     std::erase_if(code.relocations, [&](const Elf64_Rela& relocation) {
       return old_.contains(old_.section, relocation.r_offset);
     });
-    constexpr uint8_t kTrap = 0xcc;
     std::ranges::fill(std::span(code.bytes).subspan(old_.begin, old_.size()), kTrap);
     code.bytes[old_.begin] = kJump;
     store_distance(old_.begin + 1, old_.begin + kJumpBytes);

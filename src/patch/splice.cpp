@@ -10,7 +10,7 @@
 namespace supo::patch {
 namespace {
 
-using Kind = x86::Relocation::Kind;
+using RelocationKind = x86::Relocation::Kind;
 
 Bytes link(const Image& image, Editor& editor, const Splice& splice, uint64_t origin) {
   Bytes bytes = splice.code.bytes;
@@ -26,8 +26,9 @@ Bytes link(const Image& image, Editor& editor, const Splice& splice, uint64_t or
       address = editor.add_constant(fmt::format("{}.{}", splice.name, relocation.symbol),
                                     symbol.bytes, symbol.alignment);
     }
-    const bool is_relative = relocation.kind == Kind::relative32;
-    if (!is_relative && (relocation.kind != Kind::absolute32 || image.header.e_type != ET_EXEC)) {
+    const bool is_relative = relocation.kind == RelocationKind::relative32;
+    if (!is_relative &&
+        (relocation.kind != RelocationKind::absolute32 || image.header.e_type != ET_EXEC)) {
       fail<Unsupported>(
           "the rewrite refers to '{}' in a way that this file does not allow; search the linked "
           "file",

@@ -22,7 +22,7 @@ using binary::Extent;
 using binary::Object;
 using binary::Place;
 using binary::PlacedInstruction;
-using Kind = x86::Relocation::Kind;
+using RelocationKind = x86::Relocation::Kind;
 
 PlacedInstruction instruction_in(const Object& object, const Extent& rest) {
   const auto instruction = binary::decode_at(object.bytes(rest), rest.begin);
@@ -135,9 +135,10 @@ class Reader {
           object_.is_linked() ? std::optional(object_.virtual_address(to)) : std::nullopt);
     }
     std::fill_n(&code().bytes[field], size, 0);
-    code().relocations.push_back({static_cast<uint32_t>(field),
-                                  size == 1 ? Kind::relative8 : Kind::relative32,
-                                  static_cast<x86::SymbolId>(id), -int64_t{size}});
+    code().relocations.push_back(
+        {static_cast<uint32_t>(field),
+         size == 1 ? RelocationKind::relative8 : RelocationKind::relative32,
+         static_cast<x86::SymbolId>(id), -int64_t{size}});
   }
 
   const Object& object_;

@@ -7,7 +7,7 @@ namespace {
 
 /// How many nodes may be evaluated in all.
 constexpr size_t kMaxWork = 1'000'000;
-constexpr uint64_t kNear = 4096;
+constexpr uint64_t kSmallDistance = 4096;
 
 class Shrinker {
  public:
@@ -59,7 +59,8 @@ class Shrinker {
           settled_.contains(hint.variable))
         continue;
       const uint64_t distance = best_.at(hint.variable) - best_.at(leader.variable);
-      if (distance + kNear < 2 * kNear) moved[hint.variable] = leader.value + distance;
+      if (distance + kSmallDistance < 2 * kSmallDistance)
+        moved[hint.variable] = leader.value + distance;
     }
     attempt(moved);
   }

@@ -8,14 +8,14 @@
 namespace supo::proof {
 namespace {
 
-constexpr uint64_t kMaxTableBytes = 256;
+constexpr uint64_t kMaxLookupBytes = 256;
 
 /// The part of an address that can only be small.
 Term index_in(Term address) {
   LinearForm index(*address->owner, address->bits);
   LinearForm form(address);
   for (const auto& [term, coefficient] : form.normalise().summands()) {
-    if (Uint128{term->high} * coefficient < kMaxTableBytes) index.add(term, coefficient);
+    if (Uint128{term->high} * coefficient < kMaxLookupBytes) index.add(term, coefficient);
   }
   return index.build();
 }
@@ -42,7 +42,7 @@ Term Tables::expand(Term condition) {
   TermMap<Term> replacements;
   for (const Term byte : cells) {
     const Term index = index_in(byte->args[0]);
-    if (index->is_constant() || index->high >= kMaxTableBytes ||
+    if (index->is_constant() || index->high >= kMaxLookupBytes ||
         !bases.contains(without_offset(byte->args[0] - index))) {
       continue;
     }

@@ -8,7 +8,7 @@
 namespace supo::record {
 namespace {
 
-constexpr Format kFormat{"supo cache entry", 1};
+constexpr Format kCacheFormat{"supo cache entry", 1};
 
 }  // namespace
 
@@ -19,11 +19,11 @@ std::string cache_key(const x86::MachineCode& code, const contract::Contract& co
        pretty(boost::json::array{write_code({code}), to_json(contract), goal})) {
     hash = mix(hash + letter + 1);
   }
-  return fmt::format("{:016x}.v{}.json", hash, kFormat.version);
+  return fmt::format("{:016x}.v{}.json", hash, kCacheFormat.version);
 }
 
 std::string to_text(const CacheEntry& entry) {
-  boost::json::object document = new_document(kFormat);
+  boost::json::object document = new_document(kCacheFormat);
   document["searcher"] = entry.searcher;
   document["milliseconds"] = entry.milliseconds;
   document["proposals"] = entry.proposals;
@@ -32,7 +32,7 @@ std::string to_text(const CacheEntry& entry) {
 }
 
 CacheEntry parse_cache_entry(std::string_view text) {
-  const boost::json::value document = parse_document(text, kFormat);
+  const boost::json::value document = parse_document(text, kCacheFormat);
   const Field field(document);
   CacheEntry entry{.searcher = field["searcher"].text(),
                    .milliseconds = field["milliseconds"].integer<uint64_t>(),

@@ -17,7 +17,7 @@ namespace json = boost::json;
 using sandbox::Registers;
 using sandbox::Testcase;
 
-constexpr Format kFormat{"supo testcases", 1};
+constexpr Format kTestcasesFormat{"supo testcases", 1};
 constexpr size_t kBytesPerRun = 32;
 
 std::string hex(uint64_t number) { return fmt::format("{:#x}", number); }
@@ -157,7 +157,7 @@ std::string to_text(const Testcases& testcases) {
     set["testcases"] = array_of(members, write_testcase);
     sets.push_back(std::move(set));
   }
-  json::object document = new_document(kFormat);
+  json::object document = new_document(kTestcasesFormat);
   document["sets"] = std::move(sets);
   return pretty(std::move(document));
 }
@@ -165,7 +165,7 @@ std::string to_text(const Testcases& testcases) {
 Testcases read_testcases(const std::filesystem::path& path) {
   const std::string text = read_file(path);
   try {
-    const json::value document = parse_document(text, kFormat);
+    const json::value document = parse_document(text, kTestcasesFormat);
     return read_sets(Field(document));
   } catch (const Error& error) {
     fail("cannot load testcases from {}: {}", path.string(), error.what());

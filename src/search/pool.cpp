@@ -4,11 +4,11 @@ namespace supo::search {
 namespace {
 
 /// Past this many, the oldest go.
-constexpr size_t kMostWaiting = 64;
+constexpr size_t kMostAdvice = 64;
 
 void push(std::deque<Pool::Advice>& queue, const Pool::Advice& advice) {
   queue.push_back(advice);
-  if (queue.size() > kMostWaiting) queue.pop_front();
+  if (queue.size() > kMostAdvice) queue.pop_front();
 }
 
 std::optional<Pool::Advice> pop(std::deque<Pool::Advice>& queue) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "proof/operations.hpp"
 #include "proof/symbolic/run.hpp"
 #include "search/virtual_code.hpp"
 #include "support/error.hpp"
@@ -39,13 +40,34 @@ size_t loadable(std::span<const Term> pieces) {
   return std::bit_floor(count);
 }
 
+/// Memory that was stored under a condition comes back as one choice for each byte. This makes
+/// them one choice of words.
+Term regroup(Term term, proof::TermMap<Term>& done) {
+  if (term->args.empty() || term->is_unknown()) return term;
+  if (const auto known = done.find(term); known != done.end()) return known->second;
+  const auto is_choice = [&](Term piece) {
+    return piece->kind == TermKind::select && piece->args[0] == term->args[0]->args[0];
+  };
+  std::vector<Term> args = term->args;
+  if (term->kind != TermKind::concat || !std::ranges::all_of(args, is_choice)) {
+    for (Term& arg : args) arg = regroup(arg, done);
+    return done[term] = rebuild(term, args);
+  }
+  const auto arm = [&](size_t side) {
+    std::vector<Term> pieces = args;
+    for (Term& piece : pieces) piece = piece->args[side];
+    return regroup(concat(pieces), done);
+  };
+  const std::array choice{regroup(args[0]->args[0], done), arm(1), arm(2)};
+  return done[term] = select(choice[0], choice[1], choice[2]);
+}
+
 class TermCompiler {
  public:
   using Value = VirtualCode::Value;
 
   TermCompiler(const proof::Inputs& inputs, std::span<const Term> results)
       : parts_(parts_of(results, proof::Addresses::visit)) {
-    if (parts_.size() > kMostParts) fail<Unsupported>("it is too long");
     for (uint8_t reg = 0; reg < 16; ++reg)
       values_[inputs.entry().words[reg]] = VirtualCode::input(reg);
   }
@@ -241,6 +263,10 @@ x86::Program compile_run(proof::Inputs& inputs, const proof::Run& run, uint64_t 
     results.push_back(value[0]);
   }
 
+  if (parts_of(results, proof::Addresses::visit).size() > kMostParts)
+    fail<Unsupported>("it is too long");
+  proof::TermMap<Term> regrouped;
+  for (Term& result : results) result = regroup(result, regrouped);
   TermCompiler compiler(inputs, results);
   for (const Term result : results) compiler.value(result);  // Every load goes before any store.
   for (size_t i = 0; i < places.size(); ++i) compiler.store(places[i], results[i]);

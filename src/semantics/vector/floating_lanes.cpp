@@ -9,8 +9,8 @@ namespace supo::semantics {
 namespace {
 
 /// The bit patterns of the format that a value's lanes have.
-struct Format {
-  explicit Format(Value value) : bits(value.bits()) {}
+struct LaneFormat {
+  explicit LaneFormat(Value value) : bits(value.bits()) {}
 
   [[nodiscard]] uint64_t power(unsigned exponent) const {
     return (bias + exponent) << fraction_bits;
@@ -31,13 +31,13 @@ struct Format {
 };
 
 Value magnitude(Value a) { return a & low_bits(a.bits() - 1); }
-Value sign_alone(Value a) { return a & Format(a).sign; }
-Value quieted(Value a) { return a | Format(a).quiet; }
+Value sign_alone(Value a) { return a & LaneFormat(a).sign; }
+Value quieted(Value a) { return a | LaneFormat(a).quiet; }
 Value is_zero(Value a) { return apply(Op::float_equal, a, 0); }
-Value is_infinite(Value a) { return equal(magnitude(a), Format(a).infinity); }
-Value is_nan(Value a) { return below(Format(a).infinity, magnitude(a)); }
-Value is_quiet_nan(Value a) { return is_nan(a) & bit(a, Format(a).fraction_bits - 1); }
-Value is_signalling_nan(Value a) { return is_nan(a) & ~bit(a, Format(a).fraction_bits - 1); }
+Value is_infinite(Value a) { return equal(magnitude(a), LaneFormat(a).infinity); }
+Value is_nan(Value a) { return below(LaneFormat(a).infinity, magnitude(a)); }
+Value is_quiet_nan(Value a) { return is_nan(a) & bit(a, LaneFormat(a).fraction_bits - 1); }
+Value is_signalling_nan(Value a) { return is_nan(a) & ~bit(a, LaneFormat(a).fraction_bits - 1); }
 
 Value is_at_most(Value a, Value b) {
   return apply(Op::float_less, a, b) | apply(Op::float_equal, a, b);
@@ -54,7 +54,7 @@ struct Normalised {
 };
 
 Normalised normalise(Value a) {
-  const Format format(a);
+  const LaneFormat format(a);
   const Value size = magnitude(a);
   const Value is_denormal = below(size, format.least_normal);
   const Value shift = apply(Op::leading_zeros, size) - (format.bits - format.fraction_bits - 1);
@@ -65,7 +65,7 @@ Normalised normalise(Value a) {
 /// `a` is finite and not zero, as is `b`. Only the last product rounds.
 Value scale_finite(Value a, Value b, unsigned mode) {
   constexpr unsigned kEnoughBits = 12;  // Scaling by more overflows or underflows any number.
-  const Format format(a);
+  const LaneFormat format(a);
   const Value steps = select(below(magnitude(b), format.power(kEnoughBits)),
                              apply(Op::float_to_signed, b.bits(), {b}, kRoundDown),
                              select(sign(b), b.like(~uint64_t{0}), 1) << kEnoughBits);
@@ -81,7 +81,7 @@ Value scale_finite(Value a, Value b, unsigned mode) {
 /// The row of vfixupimm's table that applies.
 Value token_of(Value a) {
   const Value other = select(is_infinite(a), a.like(5), 7) - resize(sign(a), a.bits());
-  const Value number = select(is_zero(a), 2, select(equal(a, Format(a).of(1)), 3, other));
+  const Value number = select(is_zero(a), 2, select(equal(a, LaneFormat(a).of(1)), 3, other));
   return select(is_quiet_nan(a), 0, select(is_nan(a), 1, number));
 }
 
@@ -107,7 +107,7 @@ Value compare_floats(Value a, Value b, unsigned predicate) {
 
 Value from_half(Value half) {
   const Value wide = resize(half, 32);
-  const Format format(wide);
+  const LaneFormat format(wide);
   const Value size = (wide & 0x7fff) << 13;
   const Value special = size | format.infinity;
   const Value number =
@@ -121,7 +121,7 @@ Value from_half(Value half) {
 Value to_half(Value single, unsigned mode) {
   constexpr unsigned kInfinity = 0x7c00;
   constexpr unsigned kLeastExponent = 127 - 14;
-  const Format format(single);
+  const LaneFormat format(single);
   const Value size = magnitude(single);
   const Value exponent = clamp(size >> 23, kLeastExponent, 127 + 15);
   const Value large = sign_alone(single) | (exponent + 13) << 23;
@@ -138,7 +138,7 @@ Value to_half(Value single, unsigned mode) {
 }
 
 Value round_scaled(Value a, unsigned control) {
-  const Format format(a);
+  const LaneFormat format(a);
   const auto whole = [&](Value value) {
     return apply(Op::float_round, a.bits(), {value}, rounding_in(control));
   };
@@ -156,14 +156,14 @@ Value reduce(Value a, unsigned control) {
 }
 
 Value get_exponent(Value a) {
-  const Format format(a);
+  const LaneFormat format(a);
   const Value finite = select(is_zero(a), format.sign | format.infinity,
                               apply(Op::float_from_signed, normalise(a).exponent));
   return select(is_nan(a), quieted(a), select(is_infinite(a), format.infinity, finite));
 }
 
 Value get_mantissa(Value a, unsigned control) {
-  const Format format(a);
+  const LaneFormat format(a);
   const auto [exponent, fraction] = normalise(a);
   // The intervals are [1, 2), [1/2, 2), [1/2, 1) and [3/4, 3/2).
   const std::array halvings{a.like(0), exponent & 1, a.like(1),
@@ -176,7 +176,7 @@ Value get_mantissa(Value a, unsigned control) {
 }
 
 Value scale(Value a, Value b, unsigned mode) {
-  const Format format(a);
+  const LaneFormat format(a);
   const Value limit = select(sign(b), b.like(0), format.infinity);
   const Value at_limit = select(is_quiet_nan(a), limit, apply(Op::float_mul, a, limit));
   const Value number = select(is_zero(a) | is_infinite(a), a, scale_finite(a, b, mode));
@@ -190,14 +190,14 @@ Value range(Value a, Value b, unsigned control) {
       apply(Op::float_less, key(a), key(b)) | (apply(Op::float_equal, key(a), key(b)) & sign(a));
   const Value number = (control & 1) != 0 ? select(is_lower, b, a) : select(is_lower, a, b);
   const Value chosen = select(is_nan(b), a, select(is_nan(a), b, number));
-  const std::array signs{sign_alone(a), sign_alone(chosen), a.like(0), a.like(Format(a).sign)};
+  const std::array signs{sign_alone(a), sign_alone(chosen), a.like(0), a.like(LaneFormat(a).sign)};
   return select(
       is_signalling_nan(a), quieted(a),
       select(is_signalling_nan(b), quieted(b), magnitude(chosen) | signs[control / 4 % 4]));
 }
 
 Value is_in_classes(Value a, unsigned control) {
-  const Format format(a);
+  const LaneFormat format(a);
   const Value zero = is_zero(a);
   const std::array classes{is_quiet_nan(a),
                            zero & ~sign(a),
@@ -213,7 +213,7 @@ Value is_in_classes(Value a, unsigned control) {
 }
 
 Value fix_up(Value old, Value a, Value table) {
-  const Format format(a);
+  const LaneFormat format(a);
   const std::array<Argument, 16> responses{old,
                                            a,
                                            a | (format.infinity | format.quiet),

@@ -79,7 +79,7 @@ SizedFamily test(Unary counts) {
 }
 
 /// Every lane by one count: an immediate, or the low 64 bits of an operand.
-SizedFamily shift(Op op) {
+SizedFamily shift_lanes(Op op) {
   return [=](Lifter& x, unsigned bits) {
     Operands v(x, bits);
     if (has_immediate(x)) return v.set(apply(op, v.last(), v.immediate()));
@@ -161,9 +161,9 @@ Rows vector_logic_rows() {
       {"vtest", "ps pd", test(is_negative)},
       {"vptestm", "b w d q", binary([](Value a, Value b) { return is_nonzero(a & b); })},
       {"vptestnm", "b w d q", binary([](Value a, Value b) { return semantics::equal(a & b, 0); })},
-      {"psll", "w d q", shift(shift_left)},
-      {"psrl", "w d q", shift(shift_right)},
-      {"psra", "w d q", shift(shift_right_signed)},
+      {"psll", "w d q", shift_lanes(shift_left)},
+      {"psrl", "w d q", shift_lanes(shift_right)},
+      {"psra", "w d q", shift_lanes(shift_right_signed)},
       {"vpsllv", "w d q", binary(primitive<shift_left>)},
       {"vpsrlv", "w d q", binary(primitive<shift_right>)},
       {"vpsrav", "w d q", binary(primitive<shift_right_signed>)},

@@ -25,7 +25,7 @@ SizedFamily combine_cancelling(Binary operation) {
   };
 }
 
-SizedFamily shift(Op op) {
+SizedFamily shift_mask(Op op) {
   return [=](Lifter& x, unsigned bits) {
     set(x, apply(op, low(x, 1, bits), x.instruction().immediate & 0xff));
   };
@@ -55,7 +55,7 @@ void spread_to_lanes(Lifter& x, unsigned bits) {
   v.set(from_mask(x.get(1), v.lanes()));
 }
 
-SizedFamily broadcast(unsigned mask_bits) {
+SizedFamily broadcast_mask(unsigned mask_bits) {
   return [=](Lifter& x, unsigned bits) {
     Operands v(x, bits);
     v.set(splat(resize(low(x, 1, mask_bits), bits), v.lanes()));
@@ -74,14 +74,14 @@ Rows mask_rows() {
       {"kandn", "b w d q", combine_cancelling(and_not)},
       {"kxor", "b w d q", combine_cancelling(primitive<Op::bit_xor>)},
       {"kxnor", "b w d q", combine_cancelling([](Value a, Value b) { return ~(a ^ b); })},
-      {"kshiftl", "b w d q", shift(Op::shift_left)},
-      {"kshiftr", "b w d q", shift(Op::shift_right)},
+      {"kshiftl", "b w d q", shift_mask(Op::shift_left)},
+      {"kshiftr", "b w d q", shift_mask(Op::shift_right)},
       {"kunpck", "bw wd dq", concatenate},
       {"kortest", "b w d q", test_or},
       {"ktest", "b w d q", test_and},
       {"vpmovm2", "b w d q", spread_to_lanes},
-      {"vpbroadcastmb2", "q", broadcast(8)},
-      {"vpbroadcastmw2", "d", broadcast(16)},
+      {"vpbroadcastmb2", "q", broadcast_mask(8)},
+      {"vpbroadcastmw2", "d", broadcast_mask(16)},
   });
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kPath = SUPO_SOURCE_DIR "/tests/bochs/recording.txt";
 constexpr size_t kCases = 6;
-constexpr size_t kTestcases = 8;
+constexpr size_t kRecordedTestcases = 8;
 
 class Digest {
  public:
@@ -85,7 +85,7 @@ std::vector<Case> recorded_cases(const x86::Form& form) {
   seed.add_all(name(form));
   CaseMaker maker(Machine::features(), seed.value());
   std::vector<Case> cases;
-  while (cases.size() < kCases) cases.push_back(maker.single(form, kTestcases));
+  while (cases.size() < kCases) cases.push_back(maker.single(form, kRecordedTestcases));
   if (has_masked_memory(form)) cases.push_back(maker.across_edges(form));
   return cases;
 }

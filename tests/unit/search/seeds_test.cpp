@@ -37,6 +37,16 @@ TEST(Straighten, GivesAnEquivalentWithoutBranches) {
   }
 }
 
+TEST(Straighten, ChoosesWordsWhateverTheWidthOfTheStores) {
+  const auto [target, contract] = test::subject(
+      "mov eax, [rdi]; cmp eax, [rdi+4]; jle 1f; rol qword ptr [rdi], 32; "
+      "1: mov eax, [rdi+4]; cmp eax, [rdi+8]; jle 2f; rol qword ptr [rdi+4], 32; 2: ret",
+      "void f(int32_t v[static 3])");
+  const std::optional<x86::Program> straight = straighten(target, contract);
+  ASSERT_TRUE(straight);
+  EXPECT_LT(straight->code.size(), 20);
+}
+
 TEST(Seeds, AStoreOnEveryPathIsNoResultWithoutADeclaredArray) {
   const auto [target, contract] = compiled("void f(int32_t* v)", "{ if (*v < 0) *v = 0; }", "-O1");
   ASSERT_TRUE(straighten(target, contract));
