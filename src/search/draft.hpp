@@ -33,6 +33,8 @@ struct Priced {
   Rewrite lines;
   float price = 0;
   Lineage lineage;
+  double found_after = 0;  ///< As in Rated, once the gate has it.
+  double proof_seconds = 0;
 };
 
 /// Where a chain stands.

@@ -51,7 +51,7 @@ void Explorer::run(uint64_t proposals) {
     best_.reset();
   }
   protection_ -= std::min(protection_, proposals);
-  if (protection_ == 0 && problem_.options.advice_weight > 0) {
+  if (protection_ == 0) {
     if (const std::optional<Pool::Advice> advice = problem_.pool->take_start())
       start_repair(*advice);
   }

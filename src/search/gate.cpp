@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "proof/bounds.hpp"
+#include "sandbox/preconditions.hpp"
 
 namespace supo::search {
 namespace {
@@ -70,7 +71,8 @@ bool Gate::is_wanted(const Entry& entry) const {
   if (is_closed_ || entry.attempts > 0 || problem_.options.objective == cost::Objective::size) {
     return false;
   }
-  const float bar = finalists_.size() < kMostFinalists ? target_price_ : finalists_[kMostFinalists - 1].price;
+  const float bar =
+      finalists_.size() < kMostFinalists ? target_price_ : finalists_[kMostFinalists - 1].price;
   return entry.price < std::min(bar, best_price() * kFinalistMargin) &&
          std::ranges::count(finalists_, entry.kind, &Entry::kind) == 0;
 }
@@ -78,6 +80,8 @@ bool Gate::is_wanted(const Entry& entry) const {
 void Gate::submit(Priced rewrite, bool is_seed) {
   Entry entry{std::move(rewrite)};
   entry.kind = kind_of(entry.lines);
+  entry.found_after = Seconds(Clock::now() - start_).count();
+  entry.proof_seconds = 0;
   entry.is_seed = is_seed && problem_.options.objective != cost::Objective::size;
   const std::scoped_lock lock(mutex_);
   if (!is_wanted(entry)) {
@@ -132,7 +136,9 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
                        .cancel = cancel};
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
   const x86::Program rewrite = problem_.finish(entry->lines);
-  const proof::Verdict verdict = prove(problem_.original, rewrite, problem_.terms, limits).verdict;
+  const proof::Result proof = prove(problem_.original, rewrite, problem_.terms, limits);
+  const proof::Verdict& verdict = proof.verdict;
+  entry->proof_seconds += proof.seconds;
   if (const auto* refuted = std::get_if<proof::Refuted>(&verdict)) {
     learn(refuted->counterexample.testcase);
     return true;
@@ -178,11 +184,14 @@ bool Gate::holds_past_bound(const Rewrite& lines, const x86::Program& rewrite) {
 
 void Gate::keep(Entry entry) {
   if (entry.attempts > 0 && statistics_.undecided > 0) --statistics_.undecided;
-  std::erase_if(finalists_, [&](const Entry& old) { return old.kind == entry.kind && !old.is_seed; });
+  std::erase_if(finalists_,
+                [&](const Entry& old) { return old.kind == entry.kind && !old.is_seed; });
   insert_by_price(finalists_, std::move(entry));
   const float bar = best_price() * kFinalistMargin;
   size_t rank = 0;
-  std::erase_if(finalists_, [&](const Entry& old) { return !old.is_seed && (++rank > kMostFinalists || old.price > bar); });
+  std::erase_if(finalists_, [&](const Entry& old) {
+    return !old.is_seed && (++rank > kMostFinalists || old.price > bar);
+  });
 }
 
 void Gate::learn(const sandbox::Testcase& testcase) {
@@ -190,10 +199,29 @@ void Gate::learn(const sandbox::Testcase& testcase) {
   if (example) evaluator_.add(*example);
   const std::scoped_lock lock(mutex_);
   ++statistics_.refuted;
-  if (!example) return;
+  if (example) share(testcase, std::move(*example));
+}
+
+void Gate::hear_of(const sandbox::Testcase& testcase) {
+  if (!sandbox::admits(problem_.terms, testcase)) return;
+  std::optional<cost::Example> example = problem_.example(testcase);
+  const std::scoped_lock lock(mutex_);
+  const auto is_same = [&](const auto& known) { return known.first == testcase; };
+  if (example && std::ranges::none_of(counterexamples_, is_same))
+    share(testcase, std::move(*example));
+}
+
+void Gate::share(const sandbox::Testcase& testcase, cost::Example example) {
   ++counterexample_count_;
-  counterexamples_.push_back(std::move(*example));
+  counterexamples_.emplace_back(testcase, std::move(example));
   if (counterexamples_.size() > kMostShared) counterexamples_.pop_front();
+}
+
+std::vector<sandbox::Testcase> Gate::counterexamples() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<sandbox::Testcase> testcases;
+  for (const auto& [testcase, example] : counterexamples_) testcases.push_back(testcase);
+  return testcases;
 }
 
 std::vector<Priced> Gate::finalists() const {
@@ -212,7 +240,7 @@ bool Gate::share_counterexamples(Evaluator& evaluator, size_t& count) const {
   const std::scoped_lock lock(mutex_);
   const size_t fresh = std::min(counterexample_count_ - count, counterexamples_.size());
   for (size_t i = counterexamples_.size() - fresh; i < counterexamples_.size(); ++i) {
-    evaluator.add(counterexamples_[i]);
+    evaluator.add(counterexamples_[i].second);
   }
   count = counterexample_count_;
   return fresh != 0;

@@ -38,6 +38,10 @@ class Gate {
   [[nodiscard]] std::optional<Priced> most_promising() const;
   /// Adds those that `evaluator` has not had, of which `count` keeps track. False if none is new.
   bool share_counterexamples(Evaluator& evaluator, size_t& count) const;
+  /// A counterexample from elsewhere, which may be known already, or none at all.
+  void hear_of(const sandbox::Testcase& testcase);
+  [[nodiscard]] std::vector<sandbox::Testcase> counterexamples() const;
+
   void report(Statistics& statistics) const;
 
  private:
@@ -53,9 +57,11 @@ class Gate {
   bool holds_past_bound(const Rewrite& lines, const x86::Program& rewrite);
   void keep(Entry entry);
   void learn(const sandbox::Testcase& testcase);
+  void share(const sandbox::Testcase& testcase, cost::Example example);
 
   const Problem& problem_;
   float target_price_;
+  Clock::time_point start_ = Clock::now();
   Evaluator evaluator_;  ///< For the thread that proves.
 
   mutable std::mutex mutex_;
@@ -63,7 +69,7 @@ class Gate {
   std::vector<Entry> waiting_;
   std::vector<Entry> finalists_;
   std::unordered_set<uint64_t> seen_;
-  std::deque<cost::Example> counterexamples_;  ///< The latest.
+  std::deque<std::pair<sandbox::Testcase, cost::Example>> counterexamples_;  ///< The latest.
   size_t counterexample_count_ = 0;
   Statistics statistics_;
   bool is_closed_ = false;

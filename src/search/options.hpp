@@ -19,9 +19,12 @@ enum class EngineChoice : uint8_t { automatic, native, emulated };
 
 /// A whole program with which a search begins. It is trusted no more than a random one.
 struct Seed {
-  std::string origin;    ///< Such as "clang -O3".
-  x86::Program program;  ///< Modelled, with symbols of its own.
+  std::string origin;            ///< Such as "clang -O3".
+  x86::Program program;          ///< Modelled, with symbols of its own.
+  bool deserves_repair = false;  ///< If it is wrong, a chain starts from it all the same.
 };
+
+enum class Preset : uint8_t { supo, stoke };
 
 struct Options {
   x86::Cpu cpu = x86::host_cpu();
@@ -55,6 +58,7 @@ struct Options {
   /// From a file or a real run. They come first, and generated ones make up the number.
   std::vector<sandbox::Testcase> given_testcases;
 
+  Preset preset = Preset::supo;
   std::vector<Seed> seeds;
   proof::Acceptance accept;
   std::optional<unsigned> bound;  ///< On the rounds of each loop; chosen by the prover if unset.

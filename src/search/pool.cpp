@@ -29,6 +29,11 @@ void Pool::add(const Rewrite& lines, bool deserves_run) {
   if (deserves_run) push(starts_, advice);
 }
 
+void Pool::add_start(const Advice& advice) {
+  const std::scoped_lock lock(mutex_);
+  push(starts_, advice);
+}
+
 bool Pool::propose(Turn& turn) const {
   const std::scoped_lock lock(mutex_);
   const std::optional<Advice> advice = pop(moves_);

@@ -20,6 +20,7 @@ class Pool final : public Proposer {
   };
 
   void add(const Rewrite& lines, bool deserves_run);
+  void add_start(const Advice& advice);
 
   [[nodiscard]] bool is_ready() const override { return waiting_ != 0; }
   bool propose(Turn& turn) const override;

@@ -46,7 +46,8 @@ Review Reviewer::offer(const x86::Program& program) {
   const auto [distance, price] = score(lines);
   const bool is_cheaper = price < gate_.price_to_beat();
   const float bar = kNear * cost::spread(problem_.examples, problem_.contract);
-  problem_.pool->add(lines, static_cast<float>(distance) <= bar);
+  problem_.pool->add(lines,
+                     static_cast<float>(distance) <= bar && problem_.options.advice_weight > 0);
 
   // The gate makes its own proof of what the chains hand in. This one is for the adviser alone.
   const x86::Program finished = problem_.finish(lines);

@@ -43,6 +43,9 @@ class Search {
     result_.testcases = problem_.testcases;
     result_.seeds = sow(problem_);
     for (const Priced& seed : problem_.seeds) gate_.submit(seed, true);
+    if (!options.seeds.empty())
+      start_ = Clock::now();  // Trying them may take a short search's time.
+    listen();
     if (observer.adviser != nullptr) reviewer_.emplace(problem_, gate_, result_.target, is_over_);
     if (options.time) {
       deadline_ = after(start_, *options.time);
@@ -141,10 +144,26 @@ class Search {
   void watch(const std::future<void>& job) {
     while (job.wait_for(kProgressInterval) != std::future_status::ready) {
       if (observer_.cancel != nullptr && *observer_.cancel) is_stopped_ = is_over_ = true;
+      if (!is_explored_) listen();
       if (!observer_.on_progress) continue;
       if (!is_explored_) result_.statistics.seconds = Seconds(Clock::now() - start_).count();
       gather();
       observer_.on_progress(result_);
+    }
+  }
+
+  void listen() {
+    if (!observer_.receive) return;
+    const News news = observer_.receive();
+    for (const sandbox::Testcase& testcase : news.counterexamples) gate_.hear_of(testcase);
+    if (news.programs.empty()) return;
+    Evaluator evaluator(problem_);
+    for (const Seed& seed : news.programs) {
+      try {
+        gate_.submit(try_seed(problem_, seed, evaluator));
+      } catch (const Unsupported&) {
+        continue;
+      }
     }
   }
 
@@ -166,10 +185,13 @@ class Search {
       const auto known = std::ranges::find(result_.finalists, program, &Rated::program);
       finalists.push_back(known != result_.finalists.end() ? *known
                                                            : rated(program, finalist.lines));
+      finalists.back().found_after = finalist.found_after;
+      finalists.back().proof_seconds = finalist.proof_seconds;
       finalists.back().origin = finalist.lineage ? finalist.lineage->origin : "";
       finalists.back().is_advised = finalist.lineage && finalist.lineage->origin.empty();
     }
     result_.finalists = std::move(finalists);
+    result_.counterexamples = gate_.counterexamples();
   }
 
   void gather_statistics() {

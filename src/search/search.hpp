@@ -17,8 +17,10 @@ struct Rated {
   unsigned instructions = 0;
   unsigned bytes = 0;
   cost::Cycles cycles;
-  bool is_advised = false;  ///< It descends from an adviser's program.
-  std::string origin;       ///< Of the seed that it descends from, if it does.
+  bool is_advised = false;   ///< It descends from an adviser's program.
+  std::string origin;        ///< Of the seed that it descends from, if it does.
+  double found_after = 0;    ///< In seconds of the search.
+  double proof_seconds = 0;  ///< Over all attempts.
 };
 
 struct Statistics {
@@ -55,10 +57,17 @@ struct Result {
   /// Proved, and by the estimate cheaper than the target. The best is first, and a few follow that
   /// are within 20% of it.
   std::vector<Rated> finalists;
-  std::vector<sandbox::Testcase> testcases;  ///< As generated, without the counterexamples.
+  std::vector<sandbox::Testcase> testcases;        ///< As generated, without the counterexamples.
+  std::vector<sandbox::Testcase> counterexamples;  ///< The latest, oldest first.
   Statistics statistics;
   std::vector<SeedReview> seeds;  ///< In the order of the options.
   bool is_native = true;          ///< Whether the native engine ran the candidates.
+};
+
+/// What a search learns from others of the same target, now or earlier. None of it is trusted.
+struct News {
+  std::vector<Seed> programs;
+  std::vector<sandbox::Testcase> counterexamples;
 };
 
 class Adviser;
@@ -68,6 +77,8 @@ struct Observer {
   std::function<void(const Result&)> on_progress;
   const std::atomic<bool>* cancel = nullptr;  ///< Once true, the search returns what it has.
   Adviser* adviser = nullptr;
+  /// Called before the chains start, and then as often as on_progress, on the same thread.
+  std::function<News()> receive;
 };
 
 /// Looks for cheaper programs that are proved equivalent to a modelled target. Throws Unsupported,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "search/evaluator.hpp"
 #include "search/price.hpp"
 #include "search/straighten.hpp"
 #include "support/error.hpp"
@@ -12,18 +11,19 @@ namespace {
 
 constexpr size_t kMostSeeds = 8;
 
-/// Throws Unsupported if the seed is of no use.
+}  // namespace
+
 Priced try_seed(const Problem& problem, const Seed& seed, Evaluator& evaluator) {
   Priced priced{.lines = problem.adopt(seed.program),
                 .lineage = std::make_shared<Ancestor>(seed.origin)};
   const std::vector<const Line*> lines = pointers_to(priced.lines);
-  if (!evaluator.load(lines) || evaluator.measure() != 0) fail<Unsupported>("it fails a testcase");
+  if (!evaluator.load(lines) || evaluator.measure() != 0 || !evaluator.passes_reserve()) {
+    if (seed.deserves_repair) problem.pool->add_start({priced.lines, priced.lineage});
+    fail<Unsupported>("it fails a testcase");
+  }
   priced.price = Pricer(problem).price(lines, evaluator.listing(), evaluator.backward_jumps());
-  if (!evaluator.passes_reserve()) fail<Unsupported>("it fails a testcase");
   return priced;
 }
-
-}  // namespace
 
 std::vector<SeedReview> sow(Problem& problem) {
   std::vector<Seed> seeds = problem.options.seeds;
