@@ -59,8 +59,10 @@ struct SearchOptions {
   uint64_t seed = 1;
   const std::atomic<bool>* cancel = nullptr;  ///< Once true, the search keeps what it has and ends.
   ModelOptions llm;
-  std::vector<std::string> accept;  ///< Verdicts that pass besides "proved".
-  std::optional<unsigned> bound;    ///< On the rounds of each loop.
+  std::vector<std::string> accept;   ///< Verdicts that pass besides "proved".
+  std::optional<unsigned> bound;     ///< On the rounds of each loop.
+  bool resume = false;               ///< Carry on from the checkpoint in `out`, if there is one.
+  std::filesystem::path start_from;  ///< A rewrite to begin at: assembly, an object or C.
 };
 
 /// An improved function has the verdict `verdict`, and its files have been written.

@@ -32,6 +32,9 @@ const std::atomic<bool>& catch_interrupts() {
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  // A file that outgrows its limit is then an error like a full disk. Children do not inherit this.
+  action.sa_handler = [](int) {};
+  sigaction(SIGXFSZ, &action, nullptr);
   return interrupted;
 }
 

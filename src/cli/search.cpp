@@ -34,6 +34,14 @@ OptionGroup goal_options() {
             fmt::format("Inputs to generate (default {})", search::Options{}.testcases)}}};
 }
 
+OptionGroup long_run_options() {
+  return {
+      "Long runs",
+      {{"resume", "", "Carry on from the checkpoint in --out, or start afresh if there is none"},
+       {"checkpoint-every", "TIME", "The longest time between checkpoints (default 30s)"},
+       {"start-from", "FILE", "Begin at your own rewrite: assembly, an object or C source"}}};
+}
+
 OptionGroup program_options() {
   return {
       "Real programs",
@@ -147,6 +155,11 @@ driver::SearchJob read_job(const Arguments& arguments) {
   job.llm = options.llm;
   read_tuning(arguments, job.settings);
   read_program_options(arguments, job);
+  job.long_run = {.resume = arguments.has("resume"),
+                  .start_from = arguments.text("start-from").value_or("")};
+  if (const auto every = arguments.seconds("checkpoint-every")) {
+    job.long_run.interval = Seconds(*every);
+  }
   return job;
 }
 
@@ -186,8 +199,8 @@ Command search_command() {
           .summary = "Find cheaper code for each function, and prove it equivalent",
           .usage = "--target FILE [--function NAME] [--time 10s] [--out DIR]",
           .example = "--target bits.o --function count_ones --time 30s",
-          .groups = {target_options(), goal_options(), program_options(), model_options(),
-                     tuning_options(), general_options()},
+          .groups = {target_options(), goal_options(), long_run_options(), program_options(),
+                     model_options(), tuning_options(), general_options()},
           .perform = perform_search};
 }
 

@@ -144,6 +144,11 @@ Artifact make_artifact(const std::string& name, const Body& target, const x86::P
   }
 }
 
+x86::MachineCode assemble_unproved(const x86::Program& target, const x86::Program& rewrite) {
+  return assemble("supo_rewrite", target, as_written(rewrite, target, Constants::borrowed), {})
+      .body.code;
+}
+
 std::optional<std::string> link_obstacle(const binary::File& file, const binary::Function& function,
                                          const Body& target, const Artifact& artifact) {
   const x86::Symbol* const symbol = private_symbol(target, artifact);

@@ -22,6 +22,9 @@ Artifact make_artifact(const std::string& name, const Body& target, const x86::P
                        const contract::Contract& contract, const x86::Cpu& cpu,
                        const proof::Limits& limits = {}, const proof::Acceptance& accept = {});
 
+/// Just the code, to be stored and proved later. Throws Unsupported.
+x86::MachineCode assemble_unproved(const x86::Program& target, const x86::Program& rewrite);
+
 /// Why the artifact's object cannot simply be linked in place of `file`, if it cannot.
 std::optional<std::string> link_obstacle(const binary::File& file, const binary::Function& function,
                                          const Body& target, const Artifact& artifact);

@@ -29,7 +29,7 @@ std::optional<search::Options> Budget::share(std::span<const double> weights) {
   search::Options part = whole_;
   double portions = 1e9;
   if (part.time) {
-    if (!is_first_) *part.time -= Clock::now() - start_;
+    if (!is_first_) *part.time -= now_() - start_;
     portions = *part.time / kPortionTime;
   }
   if (part.iterations) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -12,7 +13,10 @@ namespace supo::driver {
 /// What one leaves unused goes to the rest.
 class Budget {
  public:
-  explicit Budget(search::Options whole) : whole_(std::move(whole)) {}
+  using Clock = std::chrono::steady_clock;
+
+  explicit Budget(search::Options whole, std::function<Clock::time_point()> now = Clock::now)
+      : whole_(std::move(whole)), now_(std::move(now)) {}
 
   /// The settings for the first of the searches that remain, whose weights are positive and
   /// descend. Each gets enough to be worth starting, so those at the end may get nothing.
@@ -22,10 +26,9 @@ class Budget {
   void spend(uint64_t proposals) { proposals_ += proposals; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   search::Options whole_;
-  Clock::time_point start_ = Clock::now();
+  std::function<Clock::time_point()> now_;
+  Clock::time_point start_ = now_();
   uint64_t proposals_ = 0;
   bool is_first_ = true;
 };

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "driver/long_run/disk.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/random.hpp"
 
 namespace supo::driver {
@@ -64,9 +64,9 @@ void check_replaceable(const OutputFiles& files, const fs::path& input) {
 }
 
 void write_artifact(const Artifact& artifact, const OutputFiles& files) {
-  write_file(files.assembly, artifact.assembly);
-  write_file(files.object, std::string(artifact.object.begin(), artifact.object.end()));
-  write_file(files.record, record::to_text(artifact.record));
+  write_together({{files.assembly, artifact.assembly},
+                  {files.object, std::string(artifact.object.begin(), artifact.object.end())},
+                  {files.record, record::to_text(artifact.record)}});
 }
 
 }  // namespace supo::driver

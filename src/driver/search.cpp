@@ -4,6 +4,7 @@
 
 #include "driver/budget.hpp"
 #include "driver/capture.hpp"
+#include "driver/long_run/start_from.hpp"
 #include "driver/preconditions.hpp"
 #include "driver/prospects.hpp"
 #include "driver/search_function.hpp"
@@ -32,14 +33,15 @@ void follow_plan(Workbench& bench, search::Options settings, Outcome& outcome) {
   outcome.contract = plan.contract;
   outcome.reason = plan.obstacle;
   if (plan.body) {
-    const Clock::time_point start = Clock::now();
+    const Clock::time_point start = bench.journal.now();
     const bool has_second_way = plan.approach == Approach::whole_then_windows;
     const auto patience =
         has_second_way && settings.time ? std::optional(*settings.time / 2) : std::nullopt;
     attempt(outcome, [&] { search_function(bench, *plan.body, settings, patience, outcome); });
     if (outcome.improvement || !has_second_way || bench.job.is_cancelled()) return;
     if (patience)
-      settings.time = std::max<Seconds>(*patience * 2 - (Clock::now() - start), *patience / 2);
+      settings.time =
+          std::max<Seconds>(*patience * 2 - (bench.journal.now() - start), *patience / 2);
   }
   search_windows(bench, settings, outcome);
 }
@@ -62,6 +64,10 @@ Outcome search_one(Workbench& bench, const binary::Function& function,
   }
   if (bench.source && outcome.status() == Outcome::Status::improved) {
     outcome.handover = hand_over(bench, outcome);
+  }
+  if (bench.starts.erase(function.name) > 0 && !bench.job.is_cancelled()) {
+    bench.journal.warn(fmt::format("--start-from was not used, as {} was not searched as a whole",
+                                   function.demangled));
   }
   outcome.llm = bench.model.take_usage();
   if (bench.profile && bench.profile->total > 0) {
@@ -146,7 +152,8 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
   std::vector<Outcome> outcomes;
   std::vector<std::string> warnings;
   const auto warn = [&] {
-    for (const auto& news : {bench.model.take_warnings(), bench.cache.take_warnings()}) {
+    for (const auto& news : {bench.model.take_warnings(), bench.cache.take_warnings(),
+                             bench.journal.take_warnings()}) {
       for (const std::string& warning : news) observer.on_warning(warnings.emplace_back(warning));
     }
   };
@@ -157,11 +164,14 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
                           agenda.functions.size(), step, &so_far, window});
   };
 
-  Budget budget(bench.job.settings);
+  Budget budget(bench.job.settings, [&] { return bench.journal.now(); });
   for (const binary::Function& function : agenda.functions) {
-    const std::optional<search::Options> settings =
+    std::optional<search::Options> settings =
         agenda.samples.empty() ? bench.job.settings
                                : budget.share(std::span(agenda.samples).subspan(outcomes.size()));
+    if (!settings && bench.journal.has_begun(function.name)) {
+      settings = without_budget(bench.job.settings);
+    }
     if (!settings || (!agenda.samples.empty() && bench.job.is_cancelled())) break;
     Outcome& outcome = outcomes.emplace_back(search_one(bench, function, *settings));
     if (outcome.search) budget.spend(outcome.search->statistics.proposals);
@@ -190,12 +200,15 @@ std::vector<Outcome> run_search(const SearchJob& job, const SearchObserver& obse
   check_output(job, agenda.functions);
   check_loaded_testcases(bench, agenda);
   check_assumptions(bench, agenda.functions);
+  bench.starts = read_starts(job, bench.file, agenda.functions);
+  bench.journal.open(job, {bench.file, bench.source}, agenda.functions);
   if (!job.testcases.capture.empty()) {
     std::ranges::for_each(capture_testcases(bench, agenda.functions), observer.on_warning);
   }
   save_testcases(bench);  // Now too, so that a bad path shows before the search.
   std::vector<Outcome> outcomes = work_through(bench, agenda, observer);
   save_testcases(bench);
+  bench.journal.close();
   return outcomes;
 }
 

@@ -30,6 +30,12 @@ struct TestcaseOptions {
   std::string capture;  ///< A shell command.
 };
 
+struct LongRunOptions {
+  bool resume = false;
+  std::filesystem::path start_from;
+  Seconds interval{30};  ///< The longest between checkpoints.
+};
+
 struct SearchJob {
   Target target;
   std::filesystem::path out;
@@ -40,6 +46,7 @@ struct SearchJob {
   std::filesystem::path profile;
   WindowOptions windows;
   TestcaseOptions testcases;
+  LongRunOptions long_run;
 
   [[nodiscard]] bool is_cancelled() const { return cancel != nullptr && *cancel; }
   [[nodiscard]] bool is_repeatable() const { return !settings.time && settings.threads == 1; }

@@ -33,11 +33,13 @@ class FunctionSearch {
     settings.seeds = seeds_from(rivals, target_.program);
     std::ranges::move(search::vectorise(target_.program, outcome_.contract, settings.cpu),
                       std::back_inserter(settings.seeds));
+    bench_.sit_down({outcome_.function.name, std::nullopt, target_, outcome_.contract});
     search::Result& found = outcome_.search.emplace(bench_.search(
         outcome_.function, std::nullopt, target_.program, outcome_.contract, settings, patience));
     found.target.bytes = static_cast<unsigned>(target_.code.bytes.size());
     choose(found, count_jumps(found.target, time_against_target(found.finalists, found)), rivals);
     if (bench_.source) face_compilers(found, rivals, settings);
+    bench_.get_up(outcome_.improvement.has_value());
     outcome_.limits =
         cost::find_limits(result().program, target_.program, found.testcases, settings.cpu);
   }

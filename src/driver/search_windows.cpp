@@ -10,7 +10,6 @@
 #include "patch/window_assembly.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 
 namespace supo::driver {
 namespace {
@@ -57,12 +56,16 @@ class WindowSearch {
         outcome_{.window = window_, .share = prospect.share, .before = prospect.rated} {}
 
   WindowOutcome run() && {
-    if (!recall()) search();
+    const record::Start start{function_.name, window_.offset};
+    const std::optional<x86::MachineCode> delivered = bench_.journal.delivered(start);
+    if (delivered) consider_stored(*delivered);
+    if (!recall() || bench_.journal.has_begun(start)) search();
     if (const auto& improvement = outcome_.improvement) {
       outcome_.reason = explain_gain(outcome_.before, improvement->finalist, settings_.objective) +
                         (outcome_.is_cached ? "; from an earlier search, and proved again" : "");
-      write_file(improvement->files.record, record::to_text(improvement->record));
+      write_together({{improvement->files.record, record::to_text(improvement->record)}});
     }
+    bench_.get_up(outcome_.improvement.has_value());
     return std::move(outcome_);
   }
 
@@ -70,21 +73,28 @@ class WindowSearch {
   /// Whether the cache leaves nothing to do.
   bool recall() {
     const Cache::Knowledge known = bench_.cache.find(window_, settings_);
-    if (known.rewrite) {
-      try {
-        consider({.program = semantics::decode_modelled(*known.rewrite)});
-      } catch (const Error&) {
-        return false;
-      }
-      if (!outcome_.improvement) return false;
-    }
+    if (known.rewrite && !(consider_stored(*known.rewrite) && outcome_.improvement)) return false;
     outcome_.is_cached = outcome_.improvement || known.is_exhausted;
     outcome_.reason = "an earlier search found nothing cheaper";
     return known.is_exhausted;
   }
 
+  /// False if it does not hold.
+  bool consider_stored(const x86::MachineCode& rewrite) {
+    try {
+      consider({.program = semantics::decode_modelled(rewrite)});
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   void search() {
     try {
+      bench_.sit_down({function_.name,
+                       record::Place{window_.offset, window_.size},
+                       {window_.code, outcome_.before.program},
+                       window_.contract});
       const search::Result found = bench_.search(function_, window_.offset, outcome_.before.program,
                                                  window_.contract, settings_);
       outcome_.statistics = found.statistics;
@@ -169,10 +179,16 @@ WindowsOutcome work_through(Workbench& bench, const binary::Function& function,
   WindowsOutcome windows{.count = prospects.windows};
   std::vector<double> weights;
   for (const Prospect& prospect : prospects.ranked) weights.push_back(prospect.weight);
-  Budget budget(settings);
-  for (size_t i = 0; i < weights.size() && !bench.job.is_cancelled(); ++i) {
-    const std::optional<search::Options> share = budget.share(std::span(weights).subspan(i));
-    if (!share) break;
+  Budget budget(settings, [&] { return bench.journal.now(); });
+  for (size_t i = 0; i < weights.size(); ++i) {
+    std::optional<search::Options> share;
+    if (!bench.job.is_cancelled()) share = budget.share(std::span(weights).subspan(i));
+    // The whole function must not be written without a window that an earlier run improved.
+    const record::Start start{function.name, prospects.ranked[i].window.offset};
+    if (!share && (bench.journal.has_begun(start) || bench.journal.delivered(start))) {
+      share = without_budget(settings);
+    }
+    if (!share) continue;
     const WindowOutcome& window = windows.tried.emplace_back(
         WindowSearch(bench, function, prospects.ranked[i], *share, total).run());
     if (window.statistics) budget.spend(window.statistics->proposals);
@@ -218,8 +234,8 @@ void write_whole_function(const Workbench& bench, const binary::Function& functi
     const Bytes object = binary::assemble(assembly, "the rewrite");
     OutputFiles& files = windows.files.emplace(output_files(bench.job.out, function.name));
     files.record.clear();
-    write_file(files.assembly, assembly);
-    write_file(files.object, std::string(object.begin(), object.end()));
+    write_together(
+        {{files.assembly, assembly}, {files.object, std::string(object.begin(), object.end())}});
   } catch (const Unsupported& unsupported) {
     windows.link_obstacle = unsupported.what();
   }

@@ -15,6 +15,18 @@ std::vector<Rival> Workbench::rivals_of(const binary::Function& function,
   return rivals->of(function.name, target);
 }
 
+void Workbench::sit_down(Piece piece) {
+  if (!journal.is_open()) return;
+  const auto own = piece.window ? decltype(starts)::node_type() : starts.extract(piece.function);
+  sitting = std::make_unique<Sitting>(job, journal, std::move(piece));
+  if (own) sitting->start_from(own.mapped());
+}
+
+void Workbench::get_up(bool is_improved) {
+  if (sitting && !is_improved) sitting->withdraw();
+  sitting.reset();
+}
+
 search::Options Workbench::with_testcases(search::Options settings,
                                           const record::Start& start) const {
   if (const auto given = testcases.find(start); given != testcases.end()) {
@@ -38,10 +50,11 @@ search::Result Workbench::search(const binary::Function& function, std::optional
     report("searching", so_far, window);
   };
   const std::unique_ptr<search::Adviser> adviser = model.adviser(file, function);
-  search::Result found = search::search(target, contract, settings,
-                                        {.on_progress = on_progress,
-                                         .cancel = patience ? &stop : job.cancel,
-                                         .adviser = adviser.get()});
+  const search::Observer observer{.on_progress = on_progress,
+                                  .cancel = patience ? &stop : job.cancel,
+                                  .adviser = adviser.get()};
+  search::Result found = sitting ? sitting->search(settings, observer)
+                                 : search::search(target, contract, settings, observer);
   if (!job.testcases.save.empty()) testcases.try_emplace(start, found.testcases);
   return found;
 }

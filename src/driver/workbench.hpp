@@ -3,6 +3,7 @@
 #include "binary/profile.hpp"
 #include "driver/cache.hpp"
 #include "driver/input.hpp"
+#include "driver/long_run/sitting.hpp"
 #include "driver/model.hpp"
 #include "driver/search.hpp"
 #include "record/testcases.hpp"
@@ -23,6 +24,14 @@ struct Workbench {
   record::Testcases testcases;  ///< Those that were given and, if they are to be saved, used.
   Report report;
   std::optional<Rivals> rivals;  ///< Once they have been asked for.
+  Journal journal;
+  std::map<std::string, x86::Program> starts;  ///< The user's rewrites that are yet to be used.
+  std::unique_ptr<Sitting> sitting;            ///< Of the latest search, if the journal is open.
+
+  /// Has the next search() carry on from the checkpoint, and write what it finds.
+  void sit_down(Piece piece);
+  /// Its result has been chosen, and written if it `is_improved`.
+  void get_up(bool is_improved);
 
   /// What the installed compilers make of the function; nothing without the source.
   std::vector<Rival> rivals_of(const binary::Function& function, const x86::Program& target,

@@ -6,6 +6,7 @@
 #include "record/document.hpp"
 #include "record/field.hpp"
 #include "record/json.hpp"
+#include "record/testcase_json.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -38,7 +39,7 @@ json::array write_registers(const Registers& registers) {
       if (!value.empty()) lines.emplace_back(fmt::format("{} = {}", name(reg), value));
     }
   }
-  for (unsigned flag = 0; flag < x86::kFlagCount; ++flag) {
+  for (unsigned flag = 0; flag < static_cast<unsigned>(x86::Flag::df); ++flag) {
     if (registers.flags[flag] != 1) continue;
     lines.emplace_back(fmt::format("{} = 1", name(static_cast<x86::Flag>(flag))));
   }
@@ -147,6 +148,12 @@ Testcases read_sets(const Field& document) {
 }
 
 }  // namespace
+
+json::array write_testcase_list(const std::vector<Testcase>& testcases) {
+  return array_of(testcases, write_testcase);
+}
+
+std::vector<Testcase> read_testcase_list(const Field& field) { return field.each(read_testcase); }
 
 std::string to_text(const Testcases& testcases) {
   json::array sets;

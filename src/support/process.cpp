@@ -60,9 +60,10 @@ size_t mapped_bytes() {
 
 /// Leaves the child with its own pipe alone: one inherited from another thread's child would never
 /// reach its end.
-void detach_child(int output) {
+void detach_child(int output, pid_t parent) {
   setpgid(0, 0);  // Out of the reach of Ctrl-C, and killable with all that it starts.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);  // It died before that took effect.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   dup2(output, kChildOutput);
@@ -96,10 +97,11 @@ ProcessResult supervise(const std::function<int()>& child, const ProcessLimits& 
   const bool piped = pipe2(ends.data(), O_CLOEXEC) == 0;
   const Descriptor input(piped ? ends[0] : -1);
   Descriptor output(piped ? ends[1] : -1);
+  const pid_t parent = getpid();
   const pid_t pid = piped ? fork() : -1;
   if (pid < 0) fail("cannot start a process: {}", std::generic_category().message(errno));
   if (pid == 0) {
-    detach_child(output.get());
+    detach_child(output.get(), parent);
     _exit(child());
   }
   output = Descriptor();

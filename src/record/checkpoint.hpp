@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/testcases.hpp"
+#include "x86/program.hpp"
+
+namespace supo::record {
+
+/// How far a run has come. Nothing in it is trusted. docs/long-runs.md describes the format.
+struct Checkpoint {
+  struct Finalist {
+    x86::MachineCode code;
+    std::string origin;
+    bool is_advised = false;
+  };
+
+  /// Of one function as a whole, or of one window.
+  struct Search {
+    uint64_t milliseconds = 0;
+    uint64_t proposals = 0;
+    bool is_done = false;
+    std::vector<Finalist> finalists;
+    std::vector<sandbox::Testcase> counterexamples;
+  };
+
+  std::map<std::string, std::string> job;  ///< What a run must share with it to carry on.
+  unsigned resumptions = 0;
+  std::map<Start, Search> searches;
+};
+
+std::string to_text(const Checkpoint& checkpoint);
+
+/// Throws Error, naming the field at fault.
+Checkpoint parse_checkpoint(std::string_view text);
+
+}  // namespace supo::record
