@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <charconv>
-#include <csignal>
 #include <deque>
 #include <thread>
 
@@ -62,8 +61,9 @@ bool is_orphan(const std::string& name) {
   if (!name.starts_with(kPartialPrefix) || !name.ends_with(".tmp")) return false;
   pid_t writer = 0;
   std::from_chars(name.data() + kPartialPrefix.size(), name.data() + name.size(), writer);
-  // In a container, each run may get the same id.
-  return writer == getpid() || (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH);
+  if (writer == getpid()) return true;  // In a container, each run may get the same id.
+  // Unlike a signal, this finds no zombie.
+  return access(fmt::format("/proc/{}/exe", writer).c_str(), F_OK) != 0 && errno == ENOENT;
 }
 
 void clear_orphans(const fs::path& folder) {
