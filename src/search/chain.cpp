@@ -42,6 +42,17 @@ bool is_jumped_to(const Line& label, std::span<const Line* const> lines) {
 
 }  // namespace
 
+void add_proposals(Statistics& total, const Statistics& more) {
+  total.proposals += more.proposals;
+  total.evaluated += more.evaluated;
+  for (const Statistics::Move& move : more.moves) {
+    auto same = std::ranges::find(total.moves, move.name, &Statistics::Move::name);
+    if (same == total.moves.end()) same = total.moves.insert(same, {move.name});
+    same->proposed += move.proposed;
+    same->accepted += move.accepted;
+  }
+}
+
 Chain::Chain(const Problem& problem, Random& random)
     : problem_(problem),
       random_(random),

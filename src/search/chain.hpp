@@ -18,6 +18,9 @@ struct Climate {
   size_t dead_lines = 0;  ///< The most that are kept, as material for later moves.
 };
 
+/// Adds the counts of proposals, in all and by move.
+void add_proposals(Statistics& total, const Statistics& more);
+
 /// A Markov chain over rewrites, with the Metropolis rule.
 class Chain {
  public:

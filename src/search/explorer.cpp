@@ -11,6 +11,8 @@ constexpr uint64_t kSettlingProposals = 8'000;
 /// The shortest runs end after this many proposals without progress.
 constexpr uint64_t kPatience = 30'000;
 constexpr size_t kMostElite = 8;
+/// What it takes to set a focus up, in the units of Chain::work().
+constexpr uint64_t kFocusWork = 300'000;
 
 /// 1 1 2 1 1 2 4 1 ...: restarts of these lengths are within a logarithm of the best fixed length
 /// (Luby, Sinclair and Zuckerman, 1993).
@@ -37,8 +39,9 @@ Explorer::Explorer(const Problem& problem, Gate& gate, unsigned number)
       random_(mix(problem.options.seed) + number),
       chain_(problem, random_),
       scale_(cost::spread(problem.examples, problem.contract)),
-      next_seed_(number) {
-  spent_[0] = number % 2;
+      next_seed_(number),
+      finder_(problem, random_) {
+  spent_[kOptimization] = number % 2;
   restart();
 }
 
@@ -46,20 +49,69 @@ void Explorer::run(uint64_t proposals) {
   if (gate_.share_counterexamples(chain_.evaluator(), counterexamples_)) {
     chain_.rescore();
     least_distance_ = chain_.distance();
-    if (chain_.distance() != 0) idle_ = std::max(idle_, patience_ / 2);
+    if (chain_.distance() != 0 && !inner_) idle_ = std::max(idle_, patience_ / 2);
     flush();
     best_.reset();
   }
   protection_ -= std::min(protection_, proposals);
-  if (protection_ == 0) {
+  if (protection_ == 0 && !inner_) {
     if (const std::optional<Pool::Advice> advice = problem_.pool->take_start())
       start_repair(*advice);
   }
-  const uint64_t before = chain_.statistics().proposals;
-  const bool is_random = problem_.options.advice_weight < 1;
-  for (uint64_t i = 0;
-       is_random ? chain_.statistics().proposals - before < proposals : i < proposals; ++i) {
-    spent_[is_synthesis_ ? 1 : 0] += chain_.work();
+  if (problem_.options.advice_weight == 1) return run_chain(proposals);
+  for (const uint64_t end = proposed() + proposals; proposed() < end;) {
+    inner_ ? run_focus(end - proposed()) : run_chain(end - proposed());
+  }
+}
+
+uint64_t Explorer::proposed() const {
+  return chain_.statistics().proposals + focused_.proposals + (inner_ ? inner_->proposed() : 0);
+}
+
+Statistics Explorer::statistics() const {
+  Statistics total = chain_.statistics();
+  add_proposals(total, focused_);
+  if (inner_) add_proposals(total, inner_->statistics());
+  return total;
+}
+
+void Explorer::run_focus(uint64_t proposals) {
+  inner_->run(proposals);
+  spent_[kFocus] += proposals * inner_->chain_.work();
+  idle_ += proposals;
+  // Optimisation in place is quick to finish what synthesis has found.
+  if (inner_->best_) idle_ = std::max(idle_, patience_ - kSettlingProposals);
+  if (idle_ >= patience_) end_focus();
+}
+
+bool Explorer::start_focus() {
+  const Options& options = problem_.options;
+  if (options.phase != Phase::both || options.advice_weight == 1 ||
+      problem_.contract.keep_accesses || !problem_.contract.numerics.is_exact()) {
+    return false;
+  }
+  focus_ = finder_.find(choose_start(), gate_.counterexamples());
+  if (!focus_) return false;
+  inner_ = std::make_unique<Explorer>(focus_->problem, focus_->gate, 0);
+  spent_[kFocus] += kFocusWork;
+  patience_ = 2 * kPatience * luby(++starts_[kFocus]);
+  idle_ = 0;
+  best_.reset();
+  return true;
+}
+
+void Explorer::end_focus() {
+  inner_->flush();
+  add_proposals(focused_, inner_->statistics());
+  const std::optional<Priced> result = focus_->result();
+  inner_.reset();
+  focus_.reset();
+  result ? start_optimization(*result) : restart();
+}
+
+void Explorer::run_chain(uint64_t proposals) {
+  for (uint64_t i = 0; i < proposals && !inner_; ++i) {
+    spent_[is_synthesis_ ? kSynthesisRun : kOptimization] += chain_.work();
     if (chain_.step()) notice();
     if (++idle_ == kSettlingProposals) flush();
     if (idle_ >= patience_) restart();
@@ -115,7 +167,14 @@ void Explorer::restart() {
   conclude();
 
   const Phase phase = can_synthesise(problem_) ? problem_.options.phase : Phase::optimization;
-  if (phase == Phase::both ? spent_[1] < spent_[0] : phase == Phase::synthesis) {
+  const uint64_t least =
+      std::min(spent_[kOptimization], spent_[phase == Phase::both ? kSynthesisRun : kOptimization]);
+  if (spent_[kFocus] < least) {
+    if (start_focus()) return;
+    spent_[kFocus] = least;
+  }
+  if (phase == Phase::both ? spent_[kSynthesisRun] < spent_[kOptimization]
+                           : phase == Phase::synthesis) {
     return start_synthesis();
   }
   start_optimization(choose_start());
@@ -153,7 +212,7 @@ void Explorer::start_synthesis() {
                              : Priced{.lineage = std::make_shared<Ancestor>(kSynthesis)};
   const size_t dead_lines = opening.lines.size() + random_.below(2);
   is_synthesis_ = true;
-  patience_ = kPatience * luby(++starts_[1]);
+  patience_ = kPatience * luby(++starts_[kSynthesisRun]);
   idle_ = 0;
   best_.reset();
   chain_.start(opening.lines,
@@ -190,7 +249,7 @@ void Explorer::start_optimization(const Priced& from) {
   const Rewrite& lines = from.lines;
   const bool is_cold = random_.one_in(8);
   is_synthesis_ = false;
-  patience_ = (kPatience + 1'000 * lines.size()) * luby(++starts_[0]);
+  patience_ = (kPatience + 1'000 * lines.size()) * luby(++starts_[kOptimization]);
   idle_ = 0;
   best_.reset();
   const float price_cost = is_cold ? between(10, 200) : between(1.5F, 8);

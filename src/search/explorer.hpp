@@ -1,13 +1,15 @@
 #pragma once
 
 #include "search/chain.hpp"
+#include "search/focus.hpp"
 #include "search/gate.hpp"
 
 namespace supo::search {
 
 /// One thread's share of a search: a chain that is started again and again, in varying climates.
 /// Synthesis starts it from nothing and counts only correctness. Optimisation starts it from the
-/// target, from a good rewrite, or from what synthesis has just found.
+/// target, from a good rewrite, or from what synthesis has just found. Some runs synthesise just a
+/// stretch of a good rewrite, with an explorer of their own.
 class Explorer {
  public:
   Explorer(const Problem& problem, Gate& gate, unsigned number);
@@ -18,7 +20,16 @@ class Explorer {
 
   [[nodiscard]] Chain& chain() { return chain_; }
 
+  [[nodiscard]] Statistics statistics() const;
+
  private:
+  enum Kind : uint8_t { kOptimization, kSynthesisRun, kFocus };
+
+  void run_chain(uint64_t proposals);
+  void run_focus(uint64_t proposals);
+  bool start_focus();
+  void end_focus();
+  [[nodiscard]] uint64_t proposed() const;
   void restart();
   void conclude();
   void start_synthesis();
@@ -37,11 +48,15 @@ class Explorer {
   float scale_;  ///< The distance of a program that has learnt nothing.
   size_t counterexamples_ = 0;
   size_t next_seed_;                 ///< Each seed starts a run on one of the threads.
-  std::array<uint64_t, 2> spent_{};  ///< Work in optimisation, and in synthesis.
-  std::array<uint64_t, 2> starts_{};
+  std::array<uint64_t, 3> spent_{};  ///< Work, by Kind.
+  std::array<uint64_t, 3> starts_{};
+  FocusFinder finder_;
+  Statistics focused_;         ///< Of the runs on stretches that have ended.
   std::vector<Priced> elite_;  ///< The bests of recent runs.
 
   // Of the current run.
+  std::unique_ptr<Focus> focus_;
+  std::unique_ptr<Explorer> inner_;  ///< Of the focus.
   bool is_synthesis_ = false;
   uint64_t patience_ = 0;  ///< It ends after this many proposals without progress.
   uint64_t idle_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "search/evaluator.hpp"
 #include "search/polish.hpp"
 
 namespace supo::search {
@@ -142,6 +143,14 @@ unsigned Pricer::bytes(const Line& line) {
   }
   if (line.has_constant()) size += line.form().address_operand()->bits / 8U;
   return line.bytes = static_cast<uint8_t>(size);
+}
+
+float price_of_target(const Problem& problem) {
+  const std::vector<const Line*> lines = pointers_to(problem.lines);
+  Evaluator evaluator(problem);
+  evaluator.load(lines);
+  evaluator.measure();
+  return Pricer(problem).price(lines, evaluator.listing(), evaluator.backward_jumps());
 }
 
 }  // namespace supo::search

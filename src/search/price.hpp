@@ -49,4 +49,6 @@ class Pricer {
   std::optional<WindowModel> window_;
 };
 
+float price_of_target(const Problem& problem);
+
 }  // namespace supo::search

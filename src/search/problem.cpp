@@ -100,16 +100,17 @@ x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& targ
 }  // namespace
 
 Problem::Problem(const x86::Program& program, const contract::Contract& promise,
-                 const Options& asked)
+                 const Options& asked, const Samples* samples)
     : original(program),
       terms(promise),
       target(as_function(original, terms)),
       contract(as_function(terms, original)),
       exits(live_at_exits(target, contract)),
       options(asked),
-      testcases(find_testcases(*this)),
+      testcases(samples != nullptr ? samples->testcases : find_testcases(*this)),
       examples(to_examples(*this, testcases)),
-      reserve(to_examples(*this, find_reserve(*this))),
+      reserve_testcases(samples != nullptr ? samples->reserve : find_reserve(*this)),
+      reserve(to_examples(*this, reserve_testcases)),
       lines(to_rewrite(analysis::dissolve_calls(target))),
       survey(search::survey(target, contract, testcases)),
       catalogue(survey, options),

@@ -9,10 +9,16 @@
 
 namespace supo::search {
 
+struct Samples {
+  std::vector<sandbox::Testcase> testcases;
+  std::vector<sandbox::Testcase> reserve;
+};
+
 /// All that is fixed during the search for one function. Every thread reads it.
 struct Problem {
-  /// Throws Unsupported if no testcase can be found.
-  Problem(const x86::Program& program, const contract::Contract& promise, const Options& asked);
+  /// Without `samples`, it finds testcases itself. Throws Unsupported if there is none.
+  Problem(const x86::Program& program, const contract::Contract& promise, const Options& asked,
+          const Samples* samples = nullptr);
 
   [[nodiscard]] std::optional<cost::Example> example(const sandbox::Testcase& testcase) const;
   /// Every testcase has the symbols at the same low addresses, so a rewrite can pass them all by
@@ -36,6 +42,7 @@ struct Problem {
   std::vector<sandbox::Testcase> testcases;
   std::vector<cost::Example> examples;  ///< What every proposal is scored on.
   /// Many more, which a candidate must pass before it is worth the prover's time.
+  std::vector<sandbox::Testcase> reserve_testcases;
   std::vector<cost::Example> reserve;
 
   Rewrite lines;  ///< The target.

@@ -23,14 +23,6 @@ Clock::time_point after(Clock::time_point start, Seconds time) {
   return start + std::chrono::duration_cast<Clock::duration>(time);
 }
 
-float price_of_target(const Problem& problem) {
-  const std::vector<const Line*> lines = pointers_to(problem.lines);
-  Evaluator evaluator(problem);
-  evaluator.load(lines);
-  evaluator.measure();
-  return Pricer(problem).price(lines, evaluator.listing(), evaluator.backward_jumps());
-}
-
 class Search {
  public:
   Search(const x86::Program& target, const contract::Contract& contract, const Options& options,
@@ -124,7 +116,7 @@ class Search {
       while (is_in_step() && !is_stopped_ && gate_.prove_one({}, &is_stopped_)) {
       }
       const std::scoped_lock lock(mutex_);
-      shares_[number] = {explorer.chain().statistics(), explorer.chain().evaluator().loads()};
+      shares_[number] = {explorer.statistics(), explorer.chain().evaluator().loads()};
     }
     explorer.flush();
   }
@@ -203,12 +195,7 @@ class Search {
     std::array<uint64_t, 2> loads{};
     const std::scoped_lock lock(mutex_);
     for (const auto& [statistics, share_loads] : shares_) {
-      total.proposals += statistics.proposals;
-      total.evaluated += statistics.evaluated;
-      for (size_t i = 0; i < statistics.moves.size(); ++i) {
-        total.moves[i].proposed += statistics.moves[i].proposed;
-        total.moves[i].accepted += statistics.moves[i].accepted;
-      }
+      add_proposals(total, statistics);
       loads = {loads[0] + share_loads[0], loads[1] + share_loads[1]};
     }
     result_.statistics = std::move(total);
