@@ -30,6 +30,7 @@ Catalogue::Roles roles_of(const Form& form) {
       writes = effects.writes.overlaps(reg);
       if (spec.fixed == x86::kNoRegister) roles.implicit_reads -= reg;
       roles.implicit_writes -= reg;
+      roles.read_files |= (reads ? 1U : 0U) << static_cast<unsigned>(spec.file());
     } else if (spec.has_address()) {
       roles.implicit_reads -= x86::gpr(sample.address.base);
     }
@@ -106,13 +107,14 @@ double suitability(const Form& form, const Survey& survey) {
   const Catalogue::Roles& roles = Catalogue::roles(form.id);
   const std::array<float, 7>& widths = survey.register_widths;
   const double vectors = survey.vector_fit();
+  const bool takes_masks = survey.inputs.indices(RegisterFile::mask) != 0;
   double weight = 1;
   double fit = 1;
   for (unsigned i = 0; i < form.operand_count; ++i) {
     const OperandSpec& spec = form.specs[i];
     if (spec.is_memory()) weight *= memory_weight(spec, (roles.writes >> i & 1) != 0, survey);
     if (spec.kind == OperandKind::high_byte) weight *= 0.1;
-    if (spec.kind == OperandKind::mask) fit = std::min(fit, vectors);
+    if (spec.kind == OperandKind::mask) fit = std::min(fit, takes_masks ? 1 : vectors);
     if (spec.fixed != x86::kNoRegister) weight *= 0.3;
   }
   if (form.vector_bits() != 0) {

@@ -21,6 +21,7 @@ class Catalogue {
     uint8_t lane_bits = 0;   ///< Of the data that it works on; 0 if that does not matter.
     bool is_easy = false;    ///< Legal with any general registers, if rsp is no index.
     uint8_t count_mask = 0;  ///< Not 0 if the immediate is a count, of which 0 keeps the flags.
+    uint8_t read_files = 0;  ///< Bit i is set if an operand reads a register of RegisterFile i.
     x86::RegisterSet implicit_reads;
     x86::RegisterSet implicit_writes;
   };

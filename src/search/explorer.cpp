@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "search/deduce.hpp"
+
 namespace supo::search {
 namespace {
 
@@ -177,7 +179,7 @@ void Explorer::restart() {
                            : phase == Phase::synthesis) {
     return start_synthesis();
   }
-  start_optimization(choose_start());
+  start_optimization(with_deductions(choose_start()));
 }
 
 Priced Explorer::choose_start() {
@@ -190,6 +192,20 @@ Priced Explorer::choose_start() {
     if (std::optional<Priced> best = gate_.most_promising()) return std::move(*best);
   }
   return choice == 0 || elite_.empty() ? Priced{problem_.lines} : random_.pick(elite_);
+}
+
+Priced Explorer::with_deductions(Priced rewrite) {
+  constexpr size_t kMostBarren = 4096;
+  const uint64_t kind = kind_of(rewrite.lines);
+  if (barren_.contains(kind) || problem_.options.advice_weight == 1) return rewrite;
+  if (std::optional<Rewrite> shorter = deduce(problem_, rewrite.lines, chain_.evaluator())) {
+    // What is shorter need not be faster, so sometimes the chain starts without it.
+    if (starts_[kOptimization] == 0 || !random_.one_in(4)) rewrite.lines = std::move(*shorter);
+    return rewrite;
+  }
+  if (barren_.size() == kMostBarren) barren_.clear();
+  barren_.insert(kind);
+  return rewrite;
 }
 
 /// The first few lines of a good rewrite, whose values a new ending may use.

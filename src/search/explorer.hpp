@@ -37,6 +37,7 @@ class Explorer {
   void start_optimization(const Priced& from);
   Priced choose_start();
   Priced choose_opening();
+  Priced with_deductions(Priced rewrite);
   Climate adjust(Climate climate) const;
   float between(float least, float most);
   void notice();
@@ -51,8 +52,9 @@ class Explorer {
   std::array<uint64_t, 3> spent_{};  ///< Work, by Kind.
   std::array<uint64_t, 3> starts_{};
   FocusFinder finder_;
-  Statistics focused_;         ///< Of the runs on stretches that have ended.
-  std::vector<Priced> elite_;  ///< The bests of recent runs.
+  std::unordered_set<uint64_t> barren_;  ///< Kinds of rewrite from which nothing could be deduced.
+  Statistics focused_;                   ///< Of the runs on stretches that have ended.
+  std::vector<Priced> elite_;            ///< The bests of recent runs.
 
   // Of the current run.
   std::unique_ptr<Focus> focus_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "sandbox/execute.hpp"
 #include "search/price.hpp"
@@ -194,12 +193,12 @@ std::unique_ptr<Focus> FocusFinder::find(const Priced& rewrite,
     if (!stretch) continue;
     const auto [reads, writes, live] =
         interface_of(problem_, stretch->lines, stretch->first, stretch->end);
-    uint64_t key = 0;
-    for (const Line& line : stretch->inside()) key += mix(line.instruction.mnemonic());
+    const uint64_t key = kind_of(stretch->inside());
     const auto tried = tries_.find(key);
     const double values = count_values(reads) + 2 * std::max(count_values(writes & live), 1U);
-    const double promise = std::sqrt(stretch->inside().size()) * (1 + random_.unit()) /
-                           (values * values) / (tried == tries_.end() ? 1 : 1 + tried->second);
+    const double promise = static_cast<double>(stretch->inside().size() - 1) *
+                           (1 + random_.unit()) / (values * values) /
+                           (tried == tries_.end() ? 1 : 1 + tried->second);
     if (promise <= best_promise) continue;
     best = std::move(stretch);
     best_promise = promise;

@@ -20,12 +20,6 @@ constexpr double kFirstEffort = 0.5;
 constexpr unsigned kMostAttempts = 4;
 constexpr unsigned kMostAttemptsWithoutClock = 2;
 
-uint64_t kind_of(const Rewrite& lines) {
-  uint64_t kind = 0;
-  for (const Line& line : lines) kind += mix(line.instruction.mnemonic());
-  return kind;
-}
-
 uint64_t identity_of(const Rewrite& lines) {
   uint64_t identity = 0;
   for (const Line& line : lines) {
@@ -49,6 +43,12 @@ void insert_by_price(std::vector<Entry>& entries, Entry entry) {
 std::string why_not_admitted(const proof::Verdict& verdict) {
   if (std::holds_alternative<proof::Unknown>(verdict)) return reason(verdict);
   return fmt::format("it is only {0}, which needs --accept {0}", name(verdict));
+}
+
+uint64_t kind_of(std::span<const Line> lines) {
+  uint64_t kind = 0;
+  for (const Line& line : lines) kind += mix(line.instruction.mnemonic());
+  return kind;
 }
 
 Gate::Gate(const Problem& problem, float target_price)

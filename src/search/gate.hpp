@@ -10,6 +10,9 @@
 
 namespace supo::search {
 
+/// The same for rewrites that differ only in registers, numbers and order.
+uint64_t kind_of(std::span<const Line> lines);
+
 /// For a verdict that is no refutation.
 std::string why_not_admitted(const proof::Verdict& verdict);
 
@@ -46,7 +49,7 @@ class Gate {
 
  private:
   struct Entry : Priced {
-    uint64_t kind = 0;  ///< The same for rewrites that differ only in registers and order.
+    uint64_t kind = 0;
     unsigned attempts = 0;
     bool is_seed = false;
   };

@@ -89,12 +89,17 @@ Line make_copy(x86::Register to, x86::Register from, const x86::Cpu& cpu) {
 }
 
 x86::FormId Tailor::draw(const Catalogue::Forms& forms, const Site& site) {
-  constexpr int kTries = 3;
-  x86::FormId form = forms.draw(random_);
-  for (int i = 0; i < kTries && !site.defined.contains(Catalogue::roles(form).implicit_reads);
-       ++i) {
-    form = forms.draw(random_);
+  constexpr int kTries = 12;
+  unsigned files = 0;
+  for (const RegisterFile file : x86::kRegisterFiles) {
+    files |= (values_in(site.defined, file) != 0 ? 1U : 0U) << static_cast<unsigned>(file);
   }
+  const auto has_inputs = [&](const Catalogue::Roles& roles) {
+    return (roles.read_files & ~files) == 0 && site.defined.contains(roles.implicit_reads);
+  };
+  x86::FormId form = forms.draw(random_);
+  for (int i = 0; i < kTries && !has_inputs(Catalogue::roles(form)); ++i)
+    form = forms.draw(random_);
   return form;
 }
 

@@ -40,10 +40,32 @@ bool vanishes_for_all_signs(Term condition, Budget& budget) {
   return true;
 }
 
+/// A new variable for each computed factor of a double-width product, and for its halves. The
+/// halves have been simplified on their own, which hides that they make up the factor.
+bool vanishes_for_any_factors(Term condition, Budget& budget) {
+  TermMap<Term> factors;
+  for (const Term part : parts_of({&condition, 1}, Addresses::skip)) {
+    if (part->op != semantics::Op::mul_high_unsigned) continue;
+    for (const Term factor : part->args) {
+      if (factor->is_constant() || factor->is_unknown() || factor->kind == Kind::concat) continue;
+      const Term fresh =
+          factors.try_emplace(factor, factor->owner->variable(factor->bits)).first->second;
+      const unsigned half = factor->bits / 2;
+      for (const unsigned low : {0U, half}) {
+        const Term piece = extract(factor, low, half);
+        if (!piece->is_constant()) factors.try_emplace(piece, extract(fresh, low, half));
+      }
+    }
+  }
+  return !factors.empty() && vanishes(substitute(condition, factors), budget);
+}
+
 }  // namespace
 
 Answer decide_by_algebra(Term condition, Budget& budget) {
-  if (vanishes(condition, budget) || vanishes_for_all_signs(condition, budget)) return Impossible{};
+  if (vanishes_for_any_factors(condition, budget) || vanishes(condition, budget) ||
+      vanishes_for_all_signs(condition, budget))
+    return Impossible{};
   return Undecided{};
 }
 
