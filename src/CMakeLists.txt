@@ -21,13 +21,29 @@ supo_part(record supo_sandbox Boost::json)
 supo_part(search supo_cost supo_proof)
 supo_part(llm supo_search Boost::json CURL::libcurl)
 supo_part(patch supo_record supo_proof)
-supo_part(driver supo_capture supo_llm supo_patch)
+supo_part(driver supo_capture supo_llm supo_patch ${CMAKE_DL_LIBS})
 supo_part(cli supo_driver Boost::program_options)
 set_source_files_properties(driver/api.cpp PROPERTIES COMPILE_DEFINITIONS SUPO_VERSION="${PROJECT_VERSION}")
 
 add_executable(supo cli/main.cpp)
 target_link_libraries(supo supo_cli)
 set_target_properties(supo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Only this plug-in sees MPI, and supo loads it only under a launcher.
+option(SUPO_MPI "Build the MPI plug-in, if MPI is installed" ON)
+if(SUPO_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(SUPO_MPI AND MPI_C_FOUND)
+  add_library(supo_mpi MODULE driver/cluster/mpi/main.cpp)
+  target_include_directories(supo_mpi PRIVATE .)
+  target_compile_definitions(supo_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(supo_mpi PRIVATE MPI::MPI_C)
+  set_target_properties(supo_mpi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                        INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(supo supo_mpi)
+  install(TARGETS supo_mpi LIBRARY DESTINATION lib/supo)
+endif()
 
 # The cost tables become a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cost/tables.txt)

@@ -38,4 +38,6 @@ const std::atomic<bool>& catch_interrupts() {
   return interrupted;
 }
 
+void interrupt() { interrupted = true; }
+
 }  // namespace supo::cli

@@ -171,7 +171,10 @@ object describe_outcome(const driver::Outcome& outcome, const search::Options& s
   if (outcome.improvement) add_improvement(json, *outcome.improvement, settings.objective);
   add_comparison(json, outcome, settings.objective);
   add_contract(json, outcome.contract);
-  json["search"] = describe_search(outcome.search->statistics, settings);
+  object search = describe_search(outcome.search->statistics, settings);
+  search["threads"] = settings.threads + outcome.other_threads;
+  search["ranks"] = outcome.ranks;
+  json["search"] = std::move(search);
   return json;
 }
 

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "cli/parse.hpp"
+#include "cli/ranks.hpp"
 #include "cli/terminal.hpp"
 #include "supo/supo.hpp"
 #include "support/error.hpp"
@@ -23,6 +24,8 @@ ExitStatus dispatch(const std::vector<std::string>& words) {
     print(rest.empty() ? help() : help(find_command(rest.front())));
   } else if (std::ranges::any_of(rest, asks_for_help)) {
     print(help(find_command(first)));
+  } else if (const auto launch = driver::cluster::find_launch(); launch && first == "search") {
+    return search_as_rank(*launch, rest);
   } else {
     const Command& command = find_command(first);
     return command.perform(parse(command, rest));

@@ -4,6 +4,7 @@
 #include "cli/interrupt.hpp"
 #include "cli/json.hpp"
 #include "cli/model_options.hpp"
+#include "cli/ranks.hpp"
 #include "cli/search_report.hpp"
 #include "cli/terminal.hpp"
 #include "driver/cache.hpp"
@@ -163,8 +164,15 @@ driver::SearchJob read_job(const Arguments& arguments) {
   return job;
 }
 
-ExitStatus perform_search(const Arguments& arguments) {
+ExitStatus perform_search(const Arguments& arguments) { return search_with(arguments, nullptr); }
+
+}  // namespace
+
+ExitStatus search_with(const Arguments& arguments, driver::cluster::Leader* leader) {
   driver::SearchJob job = read_job(arguments);
+  job.leader = leader;
+  if (leader != nullptr && !arguments.has("threads"))
+    job.settings.threads = leader->use_usual_threads();
   job.cancel = &catch_interrupts();
   StatusLine status(!arguments.has("quiet"));
   std::string separator;
@@ -191,8 +199,6 @@ ExitStatus perform_search(const Arguments& arguments) {
   if (!arguments.has("quiet")) print(no_model_text(outcomes));
   return ExitStatus::success;
 }
-
-}  // namespace
 
 Command search_command() {
   return {.name = "search",

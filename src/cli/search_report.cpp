@@ -80,14 +80,19 @@ std::string model_field(const driver::Outcome& outcome, const search::Statistics
   return field("model", lines);
 }
 
+std::string threads_text(const driver::Outcome& outcome, const search::Options& settings) {
+  const std::string threads = count_of(settings.threads + outcome.other_threads, "thread");
+  return outcome.ranks > 1 ? fmt::format("{} of {} ranks", threads, outcome.ranks) : threads;
+}
+
 std::string search_fields(const driver::Outcome& outcome, const search::Result& found,
                           const search::Options& settings) {
   const search::Statistics& statistics = found.statistics;
-  return field("search", fmt::format("{} proposals in {:.1f} s on {}, {}, for {} on {}",
-                                     abbreviated(statistics.proposals), statistics.seconds,
-                                     count_of(settings.threads, "thread"),
-                                     found.is_native ? "native" : "emulated",
-                                     driver::name(settings.objective), settings.cpu.name)) +
+  return field("search",
+               fmt::format("{} proposals in {:.1f} s on {}, {}, for {} on {}",
+                           abbreviated(statistics.proposals), statistics.seconds,
+                           threads_text(outcome, settings), found.is_native ? "native" : "emulated",
+                           driver::name(settings.objective), settings.cpu.name)) +
          moves_field(statistics) + model_field(outcome, statistics) +
          field("note", settings.cpu.note);
 }

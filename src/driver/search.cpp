@@ -4,6 +4,7 @@
 
 #include "driver/budget.hpp"
 #include "driver/capture.hpp"
+#include "driver/cluster/leader.hpp"
 #include "driver/long_run/start_from.hpp"
 #include "driver/preconditions.hpp"
 #include "driver/prospects.hpp"
@@ -70,6 +71,10 @@ Outcome search_one(Workbench& bench, const binary::Function& function,
                                    function.demangled));
   }
   outcome.llm = bench.model.take_usage();
+  if (const cluster::Leader* leader = bench.job.leader) {
+    outcome.ranks = leader->ranks();
+    outcome.other_threads = leader->other_threads();
+  }
   if (bench.profile && bench.profile->total > 0) {
     outcome.share = static_cast<double>(count_samples(bench, function)) /
                     static_cast<double>(bench.profile->total);
@@ -102,6 +107,12 @@ Agenda make_agenda(const Workbench& bench) {
   return agenda;
 }
 
+/// That a search found nothing holds only for one with the same help.
+std::string helpers_of(const SearchJob& job) {
+  return job.llm.url + job.llm.model + job.llm.replay.string() +
+         (job.leader != nullptr ? fmt::format(" {} ranks", job.leader->ranks()) : "");
+}
+
 Workbench make_workbench(const SearchJob& job) {
   const Input input = open_input(job.target, job.settings.cpu);
   const binary::File& file = input.file;
@@ -115,7 +126,7 @@ Workbench make_workbench(const SearchJob& job) {
           .profile = job.profile.empty() ? std::nullopt
                                          : std::optional(binary::read_profile(job.profile, file)),
           .model = Model(job.llm, job.is_repeatable()),
-          .cache = Cache(job.windows.cache, job.llm.url + job.llm.model + job.llm.replay.string()),
+          .cache = Cache(job.windows.cache, helpers_of(job)),
           .testcases = job.testcases.load.empty() ? record::Testcases()
                                                   : record::read_testcases(job.testcases.load)};
 }
@@ -152,8 +163,10 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
   std::vector<Outcome> outcomes;
   std::vector<std::string> warnings;
   const auto warn = [&] {
-    for (const auto& news : {bench.model.take_warnings(), bench.cache.take_warnings(),
-                             bench.journal.take_warnings()}) {
+    cluster::Leader* const leader = bench.job.leader;
+    for (const auto& news :
+         {bench.model.take_warnings(), bench.cache.take_warnings(), bench.journal.take_warnings(),
+          leader != nullptr ? leader->take_warnings() : std::vector<std::string>()}) {
       for (const std::string& warning : news) observer.on_warning(warnings.emplace_back(warning));
     }
   };

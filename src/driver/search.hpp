@@ -16,6 +16,10 @@
 
 namespace supo::driver {
 
+namespace cluster {
+class Leader;
+}
+
 enum class Mode : uint8_t { automatic, function, windows };
 
 struct WindowOptions {
@@ -47,9 +51,12 @@ struct SearchJob {
   WindowOptions windows;
   TestcaseOptions testcases;
   LongRunOptions long_run;
+  cluster::Leader* leader = nullptr;  ///< If other ranks search too.
 
   [[nodiscard]] bool is_cancelled() const { return cancel != nullptr && *cancel; }
-  [[nodiscard]] bool is_repeatable() const { return !settings.time && settings.threads == 1; }
+  [[nodiscard]] bool is_repeatable() const {
+    return !settings.time && settings.threads == 1 && leader == nullptr;
+  }
 };
 
 struct Improvement {
@@ -112,6 +119,8 @@ struct Outcome {
   std::optional<cost::Limits> limits;  ///< If the result, or the unchanged target, is straight.
   std::optional<Standing> standing;    ///< If it is C source, and can be run as a whole.
   std::optional<Handover> handover;    ///< If C source was improved.
+  unsigned ranks = 1;
+  unsigned other_threads = 0;  ///< Of all ranks but this one.
 
   [[nodiscard]] Status status() const {
     if (improvement || (windows && windows->improved() > 0)) return Status::improved;

@@ -1,5 +1,6 @@
 #include "driver/workbench.hpp"
 
+#include "driver/cluster/leader.hpp"
 #include "sandbox/preconditions.hpp"
 
 namespace supo::driver {
@@ -53,8 +54,9 @@ search::Result Workbench::search(const binary::Function& function, std::optional
   const search::Observer observer{.on_progress = on_progress,
                                   .cancel = patience ? &stop : job.cancel,
                                   .adviser = adviser.get()};
-  search::Result found = sitting ? sitting->search(settings, observer)
-                                 : search::search(target, contract, settings, observer);
+  search::Result found = sitting
+                             ? sitting->search(settings, observer)
+                             : cluster::search_on(job.leader, target, contract, settings, observer);
   if (!job.testcases.save.empty()) testcases.try_emplace(start, found.testcases);
   return found;
 }

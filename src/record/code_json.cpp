@@ -40,31 +40,6 @@ Bytes read_bytes(const Field& field) {
   return bytes;
 }
 
-json::object write_symbol(const Symbol& symbol) {
-  json::object object;
-  object["name"] = symbol.name;
-  object["kind"] = kSymbolKinds[static_cast<size_t>(symbol.kind)];
-  object["alignment"] = symbol.alignment;
-  if (symbol.is_local) object["local"] = true;
-  if (symbol.never_returns) object["never_returns"] = true;
-  if (symbol.is_weak) object["weak"] = true;
-  if (!symbol.bytes.empty()) object["bytes"] = write_bytes(symbol.bytes);
-  return object;
-}
-
-Symbol read_symbol(const Field& field) {
-  field.allow_only({"name", "kind", "alignment", "local", "never_returns", "weak", "bytes"});
-  Symbol symbol{.name = field["name"].text(),
-                .kind = field["kind"].choice<Symbol::Kind>(kSymbolKinds),
-                .alignment = field["alignment"].integer<uint32_t>(),
-                .is_local = field.flag("local"),
-                .never_returns = field.flag("never_returns"),
-                .is_weak = field.flag("weak")};
-  if (!std::has_single_bit(symbol.alignment)) field["alignment"].reject("is not a power of two");
-  if (const auto bytes = field.find("bytes")) symbol.bytes = read_bytes(*bytes);
-  return symbol;
-}
-
 json::object write_relocation(const Relocation& relocation) {
   json::object object;
   object["offset"] = relocation.offset;
@@ -118,6 +93,31 @@ std::pair<std::string, x86::MachineCode> read_callee(const Field& field) {
 }
 
 }  // namespace
+
+json::object write_symbol(const Symbol& symbol) {
+  json::object object;
+  object["name"] = symbol.name;
+  object["kind"] = kSymbolKinds[static_cast<size_t>(symbol.kind)];
+  object["alignment"] = symbol.alignment;
+  if (symbol.is_local) object["local"] = true;
+  if (symbol.never_returns) object["never_returns"] = true;
+  if (symbol.is_weak) object["weak"] = true;
+  if (!symbol.bytes.empty()) object["bytes"] = write_bytes(symbol.bytes);
+  return object;
+}
+
+Symbol read_symbol(const Field& field) {
+  field.allow_only({"name", "kind", "alignment", "local", "never_returns", "weak", "bytes"});
+  Symbol symbol{.name = field["name"].text(),
+                .kind = field["kind"].choice<Symbol::Kind>(kSymbolKinds),
+                .alignment = field["alignment"].integer<uint32_t>(),
+                .is_local = field.flag("local"),
+                .never_returns = field.flag("never_returns"),
+                .is_weak = field.flag("weak")};
+  if (!std::has_single_bit(symbol.alignment)) field["alignment"].reject("is not a power of two");
+  if (const auto bytes = field.find("bytes")) symbol.bytes = read_bytes(*bytes);
+  return symbol;
+}
 
 json::object write_code(const Code& code) {
   json::object object;

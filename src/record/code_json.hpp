@@ -5,6 +5,9 @@
 
 namespace supo::record {
 
+boost::json::object write_symbol(const x86::Symbol& symbol);
+x86::Symbol read_symbol(const Field& field);
+
 boost::json::object write_code(const Code& code);
 
 /// Throws Error unless every relocation lies within the bytes and names one of the symbols.

@@ -100,6 +100,14 @@ provide() {
   use_private_packages
 }
 
+# Open MPI cannot run from a private folder, so without root its tests are skipped.
+provide_mpi() {
+  command -v mpicc >/dev/null && command -v mpirun >/dev/null && return
+  is_debian_12 && [[ -z ${CMAKE_TOOLCHAIN_FILE-} ]] && can_be_root &&
+    install_on_system libopenmpi-dev openmpi-bin && return
+  say "Open MPI is not installed, so runs on several ranks are not tested"
+}
+
 build_folder() { if [[ $1 == release ]]; then echo build; else echo "build-$1"; fi; }
 
 # Starts afresh if the folder was set up with another toolchain or generator, or has been moved.

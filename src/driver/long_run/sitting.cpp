@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "driver/cluster/leader.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/random.hpp"
@@ -147,8 +148,8 @@ search::Result Sitting::search(search::Options settings, const search::Observer&
     }
     return news;
   };
-  search::Result found =
-      with_earlier(search::search(piece_.body.program, piece_.contract, settings, relay));
+  search::Result found = with_earlier(
+      cluster::search_on(job_.leader, piece_.body.program, piece_.contract, settings, relay));
   if (failure) std::rethrow_exception(failure);
 
   courier_.stop();
