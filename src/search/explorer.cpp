@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "search/deduce.hpp"
+#include "search/scaffold.hpp"
 
 namespace supo::search {
 namespace {
@@ -223,9 +224,9 @@ void Explorer::start_synthesis() {
   const std::optional<Priced> best = gate_.most_promising();
   const auto longest = static_cast<float>((best ? best->lines : problem_.lines).size());
   const auto slots = static_cast<size_t>(between(3, std::clamp(longest + 2, 5.0F, 12.0F)));
-  const Priced opening = random_.one_in(3)
-                             ? choose_opening()
-                             : Priced{.lineage = std::make_shared<Ancestor>(kSynthesis)};
+  Priced opening = random_.one_in(3) ? choose_opening()
+                                     : Priced{.lineage = std::make_shared<Ancestor>(kSynthesis)};
+  if (opening.lines.empty() && random_.one_in(2)) opening.lines = scaffold(problem_, random_);
   const size_t dead_lines = opening.lines.size() + random_.below(2);
   is_synthesis_ = true;
   patience_ = kPatience * luby(++starts_[kSynthesisRun]);

@@ -40,30 +40,34 @@ bool vanishes_for_all_signs(Term condition, Budget& budget) {
   return true;
 }
 
-/// A new variable for each computed factor of a double-width product, and for its halves. The
-/// halves have been simplified on their own, which hides that they make up the factor.
+/// A new variable for each computed factor of a product, and for its halves. The halves have been
+/// simplified on their own, which hides that they make up the factor.
 bool vanishes_for_any_factors(Term condition, Budget& budget) {
-  TermMap<Term> factors;
+  std::vector<Term> factors;
   for (const Term part : parts_of({&condition, 1}, Addresses::skip)) {
-    if (part->op != semantics::Op::mul_high_unsigned) continue;
-    for (const Term factor : part->args) {
-      if (factor->is_constant() || factor->is_unknown() || factor->kind == Kind::concat) continue;
-      const Term fresh =
-          factors.try_emplace(factor, factor->owner->variable(factor->bits)).first->second;
-      const unsigned half = factor->bits / 2;
-      for (const unsigned low : {0U, half}) {
-        const Term piece = extract(factor, low, half);
-        if (!piece->is_constant()) factors.try_emplace(piece, extract(fresh, low, half));
-      }
+    if (part->kind != Kind::product && part->op != semantics::Op::mul_high_unsigned) continue;
+    std::ranges::copy_if(part->args, std::back_inserter(factors), [](Term factor) {
+      return factor->kind >= Kind::bit_and && factor->bits > 1;
+    });
+  }
+  std::ranges::stable_sort(factors, std::greater(), [](Term factor) { return factor->bits; });
+  TermMap<Term> variables;
+  for (const Term factor : factors) {
+    if (variables.contains(factor)) continue;
+    const Term fresh = variables[factor] = factor->owner->variable(factor->bits);
+    const unsigned half = factor->bits / 2;
+    for (const unsigned low : {0U, half}) {
+      const Term piece = extract(factor, low, half);
+      if (!piece->is_constant()) variables.try_emplace(piece, extract(fresh, low, half));
     }
   }
-  return !factors.empty() && vanishes(substitute(condition, factors), budget);
+  return !variables.empty() && vanishes(substitute(condition, variables), budget);
 }
 
 }  // namespace
 
 Answer decide_by_algebra(Term condition, Budget& budget) {
-  if (vanishes_for_any_factors(condition, budget) || vanishes(condition, budget) ||
+  if (vanishes(condition, budget) || vanishes_for_any_factors(condition, budget) ||
       vanishes_for_all_signs(condition, budget))
     return Impossible{};
   return Undecided{};
