@@ -63,6 +63,7 @@ struct SearchOptions {
   std::optional<unsigned> bound;     ///< On the rounds of each loop.
   bool resume = false;               ///< Carry on from the checkpoint in `out`, if there is one.
   std::filesystem::path start_from;  ///< A rewrite to begin at: assembly, an object or C.
+  std::string preset = "supo";       ///< Or "stoke": the 2013 paper's algorithm, as a baseline.
 };
 
 /// An improved function has the verdict `verdict`, and its files have been written.

@@ -90,15 +90,19 @@ object describe_files(const driver::OutputFiles& files) {
   return json;
 }
 
+object describe_timing(const cost::Comparison& timing) {
+  return {{"before_ns", rounded(timing.target_nanoseconds)},
+          {"after_ns", rounded(timing.rewrite_nanoseconds)},
+          {"noise", rounded(timing.noise)}};
+}
+
 void add_improvement(object& json, const driver::Improvement& improvement,
                      cost::Objective objective) {
   json["after"] = describe_code(improvement.finalist.rated, objective);
   json["speedup"] = rounded(improvement.speedup);
   if (const auto& timing = improvement.finalist.timing) {
     json["speedup_is"] = "measured";
-    json["timing"] = object{{"before_ns", rounded(timing->target_nanoseconds)},
-                            {"after_ns", rounded(timing->rewrite_nanoseconds)},
-                            {"noise", rounded(timing->noise)}};
+    json["timing"] = describe_timing(*timing);
   }
   json["verdict"] = improvement.record.verdict;
   if (const record::Record& record = improvement.record; record.bound && !record.covers.empty()) {
@@ -174,6 +178,11 @@ object describe_outcome(const driver::Outcome& outcome, const search::Options& s
   object search = describe_search(outcome.search->statistics, settings);
   search["threads"] = settings.threads + outcome.other_threads;
   search["ranks"] = outcome.ranks;
+  if (outcome.improvement) {
+    const search::Rated& winner = outcome.improvement->finalist.rated;
+    search["found_after"] = rounded(winner.found_after);
+    search["proof_seconds"] = rounded(winner.proof_seconds);
+  }
   json["search"] = std::move(search);
   return json;
 }
@@ -223,6 +232,11 @@ std::string verify_json(const driver::Verification& verification) {
     json["covers"] = verification.covers;
   }
   add_deviation(json, proof.deviation);
+  if (const auto& timing = verification.timing) {
+    json["timing"] = object{{"latency", describe_timing(timing->latency)},
+                            {"throughput", describe_timing(timing->throughput)},
+                            {"speed", describe_timing(timing->of(cost::Objective::speed))}};
+  }
   if (verification.files) json["files"] = describe_files(*verification.files);
   add_contract(json, verification.contract);
   return record::pretty(json);

@@ -29,6 +29,7 @@ OptionGroup goal_options() {
            {"iterations", "N",
             "Proposals for each function, such as 2M. Without --time there is no time limit, and "
             "one thread then gives the same result every time"},
+           {"stop-at", "N", "Stop once the best proved result has at most N instructions"},
            {"threads", "N", "Chains that run at once (default: one for each core)"},
            {"seed", "N", "Of the random numbers (default 1)"},
            {"testcases", "N",
@@ -68,7 +69,8 @@ OptionGroup tuning_options() {
   };
   return {
       "Tuning",
-      {{"phase", "NAME", "both (default), synthesis or optimization"},
+      {{"preset", "NAME", "supo (default), or stoke: the 2013 paper's algorithm, as a baseline"},
+       {"phase", "NAME", "both (default), synthesis or optimization"},
        {"beta", "X", "The inverse temperature (default: it varies)"},
        {"slots", "N", "The most instructions in a rewrite (default: it varies)"},
        {"retries", "N", with_default("Quick variations of a rejected proposal", usual.retries)},
@@ -152,8 +154,10 @@ driver::SearchJob read_job(const Arguments& arguments) {
   options.llm = read_model(arguments);
   options.accept = arguments.list("accept");
   options.bound = arguments.count<unsigned>("bound");
+  options.preset = arguments.text("preset").value_or(options.preset);
   driver::SearchJob job{options.target, options.out, driver::search_settings(options)};
   job.llm = options.llm;
+  job.stop_at = arguments.count<unsigned>("stop-at", 0);
   read_tuning(arguments, job.settings);
   read_program_options(arguments, job);
   job.long_run = {.resume = arguments.has("resume"),

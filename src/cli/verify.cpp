@@ -27,6 +27,13 @@ std::string needs_text(x86::Features needed, const x86::Cpu& cpu) {
          (lacking.empty() ? "" : fmt::format(" ({} lacks {})", cpu.name, lacking));
 }
 
+std::string timing_text(const std::optional<cost::Measurement>& timing) {
+  if (!timing) return {};
+  return fmt::format("latency {:.2f} -> {:.2f} ns, throughput {:.2f} -> {:.2f} ns",
+                     timing->latency.target_nanoseconds, timing->latency.rewrite_nanoseconds,
+                     timing->throughput.target_nanoseconds, timing->throughput.rewrite_nanoseconds);
+}
+
 std::string verification_text(const driver::Verification& verification, const x86::Cpu& cpu) {
   const proof::Verdict& verdict = verification.proof.verdict;
   std::string text =
@@ -39,6 +46,7 @@ std::string verification_text(const driver::Verification& verification, const x8
          field("assumes", verification.proof.assumptions) +
          field("observed", contract::describe(verification.proof.deviation)) +
          field("needs", needs_text(verification.features, cpu)) +
+         field("measured", timing_text(verification.timing)) +
          field("took", fmt::format("{:.2f} s", verification.proof.seconds)) +
          (verification.files ? written_field(*verification.files) : "");
 }
@@ -53,7 +61,9 @@ ExitStatus perform_verify(const Arguments& arguments) {
       driver::run_verify(options, {.queries = arguments.text("emit-smt").value_or(""),
                                    .result = arguments.text("out").value_or(""),
                                    .cpu = arguments.text("cpu").value_or("native"),
-                                   .accept = proof::parse_acceptance(arguments.list("accept"))});
+                                   .accept = proof::parse_acceptance(arguments.list("accept")),
+                                   .measures = arguments.has("measure")});
+  if (arguments.has("measure") && !verification.timing) warn("this host cannot time the two");
   print(arguments.has("json") ? verify_json(verification) : verification_text(verification, cpu));
   return status_of(verification.proof.verdict);
 }
@@ -68,6 +78,7 @@ Command verify_command() {
        {"timeout", "TIME", "When the solver gives up (default 60s)"},
        {"out", "DIR", "If it is proved, write its assembly, object and record there"},
        {"accept", "VERDICT", "Let --out write a weaker result too: bounded or tested", true},
+       {"measure", "", "Time both on this processor, whatever the verdict"},
        {"emit-smt", "DIR", "Write the solver's queries there"},
        cpu_option("What C source is compiled for; the result says which extensions it lacks")}};
   return {

@@ -10,6 +10,7 @@
 #include "driver/verdicts.hpp"
 #include "driver/verify.hpp"
 #include "proof/bounds.hpp"
+#include "proof/memo.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -84,7 +85,7 @@ Artifact assemble_and_prove(record::Record record, const x86::Program& target,
                             const x86::Program& rewrite, const proof::Limits& limits,
                             const proof::Acceptance& accept) {
   const Body body = assemble(record.function, target, rewrite, {}).body;
-  const proof::Result proof = (accept.bounded ? proof::prove_furthest : proof::prove)(
+  const proof::Result proof = (accept.bounded ? proof::prove_furthest : proof::prove_once)(
       target, body.program, record.contract, limits);
   if (!accept.admits(proof.verdict)) {
     fail<Unsupported>("once assembled, its verdict is {} ({})", name(proof.verdict),

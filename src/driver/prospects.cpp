@@ -41,17 +41,21 @@ Approach approach_for(const Body& body, const SearchJob& job) {
 Plan make_plan(const Workbench& bench, const binary::Function& function) {
   const SearchJob& job = bench.job;
   Plan plan{.contract = build_contract(Input{bench.file, bench.source}, function, job.target)};
+  const bool is_baseline = job.settings.preset == search::Preset::stoke;
+  if (job.mode == Mode::windows && is_baseline)
+    fail("--preset stoke searches whole functions; leave out --mode windows");
   if (job.mode == Mode::windows) return plan;
+  const bool is_whole = job.mode == Mode::function || is_baseline;
   try {
     Body body = load_body(bench.file, function);
-    plan.approach = job.mode == Mode::function ? Approach::whole : approach_for(body, job);
+    plan.approach = is_whole ? Approach::whole : approach_for(body, job);
     // A precondition may bound a loop that runs on with random bits.
     if (plan.approach == Approach::windows && !plan.contract.preconditions.empty()) {
       plan.approach = Approach::whole_then_windows;
     }
     if (plan.approach != Approach::windows) plan.body = std::move(body);
   } catch (const Unsupported& unsupported) {
-    if (job.mode == Mode::function) throw;
+    if (is_whole) throw;
     plan.obstacle = unsupported.what();
   }
   return plan;

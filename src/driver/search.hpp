@@ -52,6 +52,7 @@ struct SearchJob {
   TestcaseOptions testcases;
   LongRunOptions long_run;
   cluster::Leader* leader = nullptr;  ///< If other ranks search too.
+  std::optional<unsigned> stop_at;    ///< A proved result this short ends its function's search.
 
   [[nodiscard]] bool is_cancelled() const { return cancel != nullptr && *cancel; }
   [[nodiscard]] bool is_repeatable() const {

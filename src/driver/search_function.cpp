@@ -38,7 +38,8 @@ class FunctionSearch {
         outcome_.function, std::nullopt, target_.program, outcome_.contract, settings, patience));
     found.target.bytes = static_cast<unsigned>(target_.code.bytes.size());
     choose(found, count_jumps(found.target, time_against_target(found.finalists, found)), rivals);
-    if (bench_.source) face_compilers(found, rivals, settings);
+    if (bench_.source && settings.preset == search::Preset::supo)
+      face_compilers(found, rivals, settings);
     bench_.get_up(outcome_.improvement.has_value());
     outcome_.limits =
         cost::find_limits(result().program, target_.program, found.testcases, settings.cpu);

@@ -14,6 +14,7 @@ namespace supo::driver {
 namespace {
 
 constexpr std::array kObjectives{"speed", "latency", "throughput", "size"};
+constexpr std::array kPresets{"supo", "stoke"};
 constexpr std::array kPhases{"both", "synthesis", "optimization"};
 constexpr std::array kEngines{"auto", "native", "emulated"};
 constexpr std::array kModes{"auto", "function", "windows"};
@@ -47,6 +48,7 @@ search::Options search_settings(const SearchOptions& options) {
   search::Options settings;
   settings.cpu = x86::find_cpu(options.cpu);
   settings.objective = parse_choice<cost::Objective>("objective", options.objective, kObjectives);
+  settings.preset = parse_choice<search::Preset>("preset", options.preset, kPresets);
   settings.iterations = options.iterations;
   if (options.iterations) settings.time.reset();
   if (options.seconds) settings.time = Seconds(*options.seconds);

@@ -3,6 +3,7 @@
 #include "driver/calls.hpp"
 #include "driver/input.hpp"
 #include "proof/bounds.hpp"
+#include "proof/preconditions/witness.hpp"
 #include "support/error.hpp"
 
 namespace supo::driver {
@@ -62,6 +63,14 @@ OutputFiles deliver(const Verification& verification, const Body& target, const 
   return files;
 }
 
+std::optional<cost::Measurement> time_both(const x86::Program& target, const x86::Program& rewrite,
+                                           const contract::Contract& contract) {
+  constexpr size_t kTestcases = 32;
+  const sandbox::Generated inputs = proof::generate_admitted(target, contract, kTestcases, 1);
+  if (inputs.testcases.empty()) return std::nullopt;
+  return cost::measure(target, {&rewrite, 1}, contract, inputs.testcases).front();
+}
+
 }  // namespace
 
 Verification run_verify(const VerifyOptions& options, const VerifyOutput& output) {
@@ -88,6 +97,8 @@ Verification run_verify(const VerifyOptions& options, const VerifyOutput& output
     result.proof = prove(target.program, rewrite.program, result.contract, limits);
     const proof::Verdict& verdict = result.proof.verdict;
     result.covers = describe_coverage(target.program, rewrite.program, result.contract, verdict);
+    if (output.measures)
+      result.timing = time_both(target.program, rewrite.program, result.contract);
     if (!output.result.empty() && output.accept.admits(verdict)) {
       if (const auto* bounded = std::get_if<proof::Bounded>(&verdict))
         limits.bound = bounded->bound;

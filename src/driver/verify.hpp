@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cost/timer.hpp"
 #include "driver/output.hpp"
 #include "driver/subject.hpp"
 #include "proof/prove.hpp"
@@ -15,6 +16,7 @@ struct Verification {
   std::string covers;                ///< In words, if the proof is bounded.
   x86::Features features;            ///< What the rewrite needs.
   std::optional<OutputFiles> files;  ///< If they were asked for, and the verdict is accepted.
+  std::optional<cost::Measurement> timing;  ///< If it was asked for, and this host runs both.
 };
 
 /// The folders that a verification writes to. An empty path is unset.
@@ -23,6 +25,7 @@ struct VerifyOutput {
   std::filesystem::path result;  ///< For an accepted rewrite's files, as a search writes them.
   std::string cpu = "native";    ///< What the record says that the rewrite is tuned for.
   proof::Acceptance accept;
+  bool measures = false;
 };
 
 /// Something that is not modelled gives the verdict `unknown`. Throws Error.

@@ -8,7 +8,7 @@ namespace supo::driver {
 std::vector<Rival> Workbench::rivals_of(const binary::Function& function,
                                         const x86::Program& target,
                                         const contract::Contract& contract) {
-  if (!source) return {};
+  if (!source || job.settings.preset == search::Preset::stoke) return {};
   if (!rivals) {
     report("compiling", {.target = search::rate(target, job.settings.cpu, {})}, std::nullopt);
     rivals.emplace(*source, contract.numerics, job.cancel);
@@ -47,12 +47,14 @@ search::Result Workbench::search(const binary::Function& function, std::optional
   const auto on_progress = [&](const search::Result& so_far) {
     const bool is_in_vain =
         patience && so_far.finalists.empty() && so_far.statistics.seconds > patience->count();
-    if (is_in_vain || job.is_cancelled()) stop = true;
+    const search::Rated& best = so_far.finalists.empty() ? so_far.target : so_far.finalists[0];
+    const bool is_enough = job.stop_at && !window && best.instructions <= *job.stop_at;
+    if (is_in_vain || is_enough || job.is_cancelled()) stop = true;
     report("searching", so_far, window);
   };
   const std::unique_ptr<search::Adviser> adviser = model.adviser(file, function);
   const search::Observer observer{.on_progress = on_progress,
-                                  .cancel = patience ? &stop : job.cancel,
+                                  .cancel = patience || job.stop_at ? &stop : job.cancel,
                                   .adviser = adviser.get()};
   search::Result found = sitting
                              ? sitting->search(settings, observer)

@@ -7,6 +7,7 @@
 #include "proof/counterexample/layout.hpp"
 #include "proof/counterexample/model.hpp"
 #include "proof/coverage.hpp"
+#include "proof/memo.hpp"
 #include "proof/obligations.hpp"
 #include "proof/solve.hpp"
 #include "proof/transport.hpp"
@@ -62,7 +63,7 @@ std::optional<sandbox::Testcase> find_parting(const x86::Program& brief,
 
 Result prove_furthest(const x86::Program& target, const x86::Program& rewrite,
                       const contract::Contract& contract, const Limits& limits) {
-  Result best = prove(target, rewrite, contract, limits);
+  Result best = prove_once(target, rewrite, contract, limits);
   if (limits.bound) return best;
   Limits higher = limits;
   higher.effort = std::min(limits.effort, kEffortForHigherBound);

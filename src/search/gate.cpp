@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "proof/bounds.hpp"
+#include "proof/memo.hpp"
 #include "sandbox/preconditions.hpp"
 
 namespace supo::search {
@@ -136,7 +137,7 @@ bool Gate::prove_one(std::optional<Clock::time_point> deadline, const std::atomi
                        .cancel = cancel};
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
   const x86::Program rewrite = problem_.finish(entry->lines);
-  const proof::Result proof = prove(problem_.original, rewrite, problem_.terms, limits);
+  const proof::Result proof = prove_once(problem_.original, rewrite, problem_.terms, limits);
   const proof::Verdict& verdict = proof.verdict;
   entry->proof_seconds += proof.seconds;
   if (const auto* refuted = std::get_if<proof::Refuted>(&verdict)) {

@@ -1,5 +1,6 @@
 #include "search/reviewer.hpp"
 
+#include "proof/memo.hpp"
 #include "search/price.hpp"
 #include "search/window.hpp"
 #include "support/error.hpp"
@@ -49,7 +50,7 @@ Review Reviewer::offer(const x86::Program& program) {
   problem_.pool->add(lines,
                      static_cast<float>(distance) <= bar && problem_.options.advice_weight > 0);
 
-  // The gate makes its own proof of what the chains hand in. This one is for the adviser alone.
+  // This proof is for the adviser. The gate still decides on what the chains hand in.
   const x86::Program finished = problem_.finish(lines);
   Review review{
       .kind = distance == 0 ? Kind::undecided : Kind::fails_testcase,
@@ -57,8 +58,8 @@ Review Reviewer::offer(const x86::Program& program) {
           rate(finished, problem_.options.cpu,
                std::span(problem_.testcases).first(distance == 0 ? problem_.testcases.size() : 0))};
   proof::Verdict verdict =
-      proof::prove(problem_.original, finished, problem_.terms,
-                   {.effort = 1, .bound = problem_.options.bound, .cancel = &is_over_})
+      proof::prove_once(problem_.original, finished, problem_.terms,
+                        {.effort = 1, .bound = problem_.options.bound, .cancel = &is_over_})
           .verdict;
   if (auto* refuted = std::get_if<proof::Refuted>(&verdict)) {
     if (distance == 0) review.kind = Kind::refuted;

@@ -6,6 +6,7 @@
 #include "search/explorer.hpp"
 #include "search/reviewer.hpp"
 #include "search/seeds.hpp"
+#include "search/stoke/sampler.hpp"
 #include "support/error.hpp"
 
 namespace supo::search {
@@ -33,7 +34,8 @@ class Search {
         shares_(options.threads) {
     result_.target = rated(target, problem_.lines);
     result_.testcases = problem_.testcases;
-    result_.seeds = sow(problem_);
+    if (options.preset == Preset::supo) result_.seeds = sow(problem_);
+    result_.seeds.resize(options.seeds.size(), {.fault = "the preset takes no seeds"});
     for (const Priced& seed : problem_.seeds) gate_.submit(seed, true);
     if (!options.seeds.empty())
       start_ = Clock::now();  // Trying them may take a short search's time.
@@ -98,9 +100,22 @@ class Search {
     return !is_over_ && observer_.adviser->advise(*reviewer_, thread);
   }
 
+  static Share share_of(Explorer& explorer) {
+    return {explorer.statistics(), explorer.chain().evaluator().loads()};
+  }
+  static Share share_of(const stoke::Sampler& sampler) {
+    return {sampler.statistics(), sampler.evaluator().loads()};
+  }
+
   void explore(unsigned number) {
+    if (problem_.options.preset == Preset::stoke) return explore_with<stoke::Sampler>(number);
+    explore_with<Explorer>(number);
+  }
+
+  template <typename Method>
+  void explore_with(unsigned number) {
     const Options& options = problem_.options;
-    Explorer explorer(problem_, gate_, number);
+    Method explorer(problem_, gate_, number);
     uint64_t left = UINT64_MAX;
     if (options.iterations) left = (*options.iterations + number) / options.threads;
     bool takes_advice = reviewer_ && is_in_step();
@@ -116,7 +131,7 @@ class Search {
       while (is_in_step() && !is_stopped_ && gate_.prove_one({}, &is_stopped_)) {
       }
       const std::scoped_lock lock(mutex_);
-      shares_[number] = {explorer.statistics(), explorer.chain().evaluator().loads()};
+      shares_[number] = share_of(explorer);
     }
     explorer.flush();
   }
@@ -234,6 +249,10 @@ Result search(const x86::Program& target, const contract::Contract& contract,
               const Options& options, const Observer& observer) {
   validate(options);
   require_engine(options);
+  if (options.preset == Preset::stoke && observer.adviser != nullptr)
+    fail("--preset stoke uses no model; leave out --llm-url, and unset SUPO_LLM_URL");
+  if (options.preset == Preset::stoke && !options.move_weights.empty())
+    fail("--preset stoke has fixed odds for its moves; leave out --move-weights");
   if (options.advice_weight == 1 && observer.adviser == nullptr)
     fail("a model's weight of 1 leaves no move, since there is no model");
   return Search(target, contract, options, observer).run();

@@ -7,7 +7,7 @@ echo 'int f(int x, int y) { return x < y ? y - x : x ^ y; }' | compile f.o -O0 -
 for round in first second; do
   exits 0 search --target f.o --threads 1 --seed 7 --iterations 100k --json
   json '.results[0] | .status == "improved" and .speedup_is == "estimated"'
-  jq 'del(.results[0].search.seconds)' out >supo-out/result.json
+  jq 'del(.results[0].search | .seconds, .found_after, .proof_seconds)' out >supo-out/result.json
   mv supo-out "$round"
 done
 diff -r first second
