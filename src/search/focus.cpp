@@ -185,6 +185,9 @@ std::unique_ptr<Focus> FocusFinder::find(const Priced& rewrite,
   constexpr unsigned kDraws = 64;
   constexpr size_t kMostRemembered = 4096;
   constexpr size_t kReserveUsed = 48;
+  // Synthesis of the whole does as well for a short rewrite, and needs no setting up.
+  constexpr size_t kShortest = 6;
+  if (rewrite.lines.size() < kShortest) return nullptr;
   std::optional<Stretch> best;
   double best_promise = 0;
   uint64_t best_key = 0;
