@@ -27,6 +27,7 @@ struct Target {
   std::string fp = "exact";
   std::string cc;  ///< The compiler, if `file` is C source.
   std::string cflags;
+  bool constant_time = false;
 };
 
 /// A language model that proposes programs; see docs/llm.md. With neither `url` nor `replay` there

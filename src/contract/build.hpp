@@ -19,6 +19,7 @@ struct Options {
   bool keep_accesses = false;
   std::vector<std::string> preconditions;  ///< Such as "n < 64".
   Numerics numerics;
+  bool is_constant_time = false;
 };
 
 /// The contract of a function, from the options, its debug information and its callers. Throws

@@ -74,6 +74,8 @@ struct Contract {
 
   std::vector<Formula> preconditions;  ///< Only inputs that satisfy them all count.
   Numerics numerics;
+  /// The rewrite may add no branch, variable-latency instruction or data-dependent address.
+  bool is_constant_time = false;
 
   [[nodiscard]] bool is_window() const { return !exits.empty(); }
   /// Null if there is none.
