@@ -25,6 +25,9 @@ supo_part(driver supo_capture supo_llm supo_patch ${CMAKE_DL_LIBS})
 supo_part(cli supo_driver Boost::program_options)
 set_source_files_properties(driver/api.cpp PROPERTIES COMPILE_DEFINITIONS SUPO_VERSION="${PROJECT_VERSION}")
 
+# These use all of AsmJit's names.
+set_source_files_properties(sandbox/native/guards.cpp sandbox/native/harness.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_executable(supo cli/main.cpp)
 target_link_libraries(supo supo_cli)
 set_target_properties(supo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -9,6 +9,9 @@ namespace supo::search {
 namespace {
 
 using x86::Instruction;
+using x86::OperandKind;
+using x86::OperandSpec;
+using x86::RegisterFile;
 using x86::Symbol;
 
 size_t access_bytes(const Instruction& instruction) {
@@ -51,6 +54,33 @@ bool needs_return(std::span<const Instruction> code) {
 
 }  // namespace
 
+Instruction make_return() {
+  return {.form_id = x86::find_form(ZYDIS_MNEMONIC_RET, x86::Encoding::legacy, {})->id};
+}
+
+void repeat(sandbox::VectorBytes& constant, size_t period) {
+  for (size_t i = period; i < constant.size(); ++i) constant[i] = constant[i - period];
+}
+
+Line make_copy(x86::Register to, x86::Register from, const x86::Cpu& cpu) {
+  x86::Mnemonic mnemonic = ZYDIS_MNEMONIC_MOV;
+  x86::Encoding encoding = x86::Encoding::legacy;
+  OperandSpec spec{.bits = std::max<uint16_t>(from.bits, 32)};
+  if (to.file == RegisterFile::mask) {
+    mnemonic = ZYDIS_MNEMONIC_KMOVQ;
+    encoding = x86::Encoding::vex;
+    spec = {.kind = OperandKind::mask, .bits = 64};
+  } else if (to.file == RegisterFile::vector) {
+    const bool has_avx = cpu.features.contains({x86::Feature::avx});
+    const bool needs_evex = from.bits == 512 || to.index >= 16 || from.index >= 16;
+    mnemonic = has_avx ? ZYDIS_MNEMONIC_VMOVAPS : ZYDIS_MNEMONIC_MOVAPS;
+    encoding = needs_evex ? x86::Encoding::evex : has_avx ? x86::Encoding::vex : encoding;
+    spec = {.kind = OperandKind::vector, .bits = from.bits};
+  }
+  return {.instruction = {.form_id = x86::find_form(mnemonic, encoding, {{spec, spec}})->id,
+                          .registers = {to.index, from.index}}};
+}
+
 Rewrite to_rewrite(const x86::Program& program) {
   std::map<size_t, int64_t> labels;
   for (const Instruction& instruction : program.code) {
@@ -82,8 +112,7 @@ x86::Program to_program(const Rewrite& rewrite, const x86::Program& target) {
         intern_constant(program, target.symbols.size(), bytes.first(access_bytes(instruction)));
   }
   if (needs_return(program.code)) {
-    program.code.push_back(
-        {.form_id = x86::find_form(ZYDIS_MNEMONIC_RET, x86::Encoding::legacy, {})->id});
+    program.code.push_back(make_return());
   }
   return program;
 }

@@ -4,6 +4,7 @@
 
 #include "sandbox/engine.hpp"
 #include "semantics/effects.hpp"
+#include "x86/cpu.hpp"
 
 namespace supo::search {
 
@@ -43,6 +44,14 @@ inline Line make_line(const x86::Instruction& instruction) {
   line.refresh();
   return line;
 }
+
+x86::Instruction make_return();
+
+/// Copies a register, of `bits` bits or more, in a way that `cpu` can.
+Line make_copy(x86::Register to, x86::Register from, const x86::Cpu& cpu);
+
+/// Repeats the first `period` bytes through the constant.
+void repeat(sandbox::VectorBytes& constant, size_t period);
 
 /// A constant that the program loads whole becomes the line's own, free to change.
 Rewrite to_rewrite(const x86::Program& program);

@@ -82,7 +82,7 @@ float Pricer::price(std::span<const Line* const> lines, const Listing& listing,
     }
     if (must_stay_clean_ && dirties_upper_halves(line->instruction)) foreign += kForeignInstruction;
     if (!features_.contains(line->form().features)) foreign += kForeignInstruction;
-    if (objective_ != cost::Objective::size) effects_.push_back(line->effects);
+    if (objective_ != cost::Objective::size && !window_) effects_.push_back(line->effects);
   }
   const float fraction = size / (size + 64);
   if (objective_ == cost::Objective::size) {

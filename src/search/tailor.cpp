@@ -65,29 +65,6 @@ class Inheritance {
 
 }  // namespace
 
-void repeat(sandbox::VectorBytes& constant, size_t period) {
-  for (size_t i = period; i < constant.size(); ++i) constant[i] = constant[i - period];
-}
-
-Line make_copy(x86::Register to, x86::Register from, const x86::Cpu& cpu) {
-  x86::Mnemonic mnemonic = ZYDIS_MNEMONIC_MOV;
-  x86::Encoding encoding = x86::Encoding::legacy;
-  OperandSpec spec{.bits = std::max<uint16_t>(from.bits, 32)};
-  if (to.file == RegisterFile::mask) {
-    mnemonic = ZYDIS_MNEMONIC_KMOVQ;
-    encoding = x86::Encoding::vex;
-    spec = {.kind = OperandKind::mask, .bits = 64};
-  } else if (to.file == RegisterFile::vector) {
-    const bool has_avx = cpu.features.contains({x86::Feature::avx});
-    const bool needs_evex = from.bits == 512 || to.index >= 16 || from.index >= 16;
-    mnemonic = has_avx ? ZYDIS_MNEMONIC_VMOVAPS : ZYDIS_MNEMONIC_MOVAPS;
-    encoding = needs_evex ? x86::Encoding::evex : has_avx ? x86::Encoding::vex : encoding;
-    spec = {.kind = OperandKind::vector, .bits = from.bits};
-  }
-  return {.instruction = {.form_id = x86::find_form(mnemonic, encoding, {{spec, spec}})->id,
-                          .registers = {to.index, from.index}}};
-}
-
 x86::FormId Tailor::draw(const Catalogue::Forms& forms, const Site& site) {
   constexpr int kTries = 12;
   unsigned files = 0;

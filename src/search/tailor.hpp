@@ -49,10 +49,4 @@ class Tailor {
   Random& random_;
 };
 
-/// Copies a register, of `bits` bits or more, in a way that `cpu` can.
-Line make_copy(x86::Register to, x86::Register from, const x86::Cpu& cpu);
-
-/// Repeats the first `period` bytes through the constant.
-void repeat(sandbox::VectorBytes& constant, size_t period);
-
 }  // namespace supo::search

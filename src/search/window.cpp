@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/price.hpp"
+#include "search/activity.hpp"
+#include "search/line.hpp"
 
 namespace supo::search {
 namespace {
@@ -50,7 +51,7 @@ x86::Program as_function(x86::Program program, const Contract& contract) {
     if (!leaves(instruction) || instruction.address.symbol != end) continue;
     instruction = {.immediate = static_cast<int64_t>(code.size()), .form_id = instruction.form_id};
   }
-  code.push_back({.form_id = x86::find_form(ZYDIS_MNEMONIC_RET, x86::Encoding::legacy, {})->id});
+  code.push_back(make_return());
   program.offsets.resize(code.size());
   return program;
 }
