@@ -43,6 +43,7 @@ Command scan_command();
 Command show_command();
 Command run_command();
 Command isa_command();
+Command report_command();
 
 std::span<const Command> all_commands();
 

@@ -42,6 +42,10 @@ Comparison Measurement::of(Objective objective) const {
   mean.noise = (latency.noise * latency.rewrite_nanoseconds +
                 throughput.noise * throughput.rewrite_nanoseconds) /
                (2 * mean.rewrite_nanoseconds);
+  for (size_t i = 0; i < kPlacements; ++i) {
+    mean.target_spread[i] = (latency.target_spread[i] + throughput.target_spread[i]) / 2;
+    mean.rewrite_spread[i] = (latency.rewrite_spread[i] + throughput.rewrite_spread[i]) / 2;
+  }
   return mean;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -10,12 +11,17 @@
 
 namespace supo::cost {
 
+/// At how many addresses each program is timed.
+inline constexpr size_t kPlacements = 16;
+
 /// A rewrite's time against the target's, on this machine.
 struct Comparison {
   double target_nanoseconds = 0;  ///< For one call.
   double rewrite_nanoseconds = 0;
   double speedup = 1;
   double noise = 0;  ///< The true speed-up is very likely within `speedup` times 1 +- noise.
+  std::array<double, kPlacements> target_spread{};  ///< The median time at each placement.
+  std::array<double, kPlacements> rewrite_spread{};
 
   [[nodiscard]] bool is_faster() const { return speedup * (1 - noise) > 1; }
   [[nodiscard]] bool is_slower() const { return speedup * (1 + noise) < 1; }

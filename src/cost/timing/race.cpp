@@ -21,7 +21,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kPlacements = 16;
 constexpr size_t kMinRounds = 3;
 constexpr size_t kMaxRounds = 15;
 constexpr auto kPatience = std::chrono::milliseconds(500);

@@ -47,6 +47,10 @@ Comparison compare(const Samples& target, const Samples& rewrite) {
   const double centre = median(means);
   Comparison comparison{.target_nanoseconds = median(times), .speedup = std::exp(centre)};
   comparison.rewrite_nanoseconds = comparison.target_nanoseconds / comparison.speedup;
+  for (size_t i = 0; i < std::min(times.size(), kPlacements); ++i) {
+    comparison.target_spread[i] = times[i];
+    comparison.rewrite_spread[i] = median(rewrite[i]);
+  }
 
   const auto n = static_cast<double>(ratios.size());
   const double outside =
