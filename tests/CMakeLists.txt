@@ -48,3 +48,13 @@ set_source_files_properties(unit/oracle/simde.cpp PROPERTIES COMPILE_OPTIONS -Wn
 set(SUPO_EXECUTABLE $<TARGET_FILE:supo>)
 include(${PROJECT_SOURCE_DIR}/cmake/Supo.cmake)
 supo_check(records RECORDS ${PROJECT_SOURCE_DIR}/corpora/records)
+
+# Random pairs of programs, whose verdicts the processor judges.
+add_executable(campaign campaign/generate.cpp campaign/judge.cpp campaign/main.cpp campaign/mutate.cpp
+                        unit/oracle/code.cpp unit/oracle/host.cpp unit/oracle/values.cpp)
+target_include_directories(campaign PRIVATE .)
+target_compile_options(campaign PRIVATE -O1)
+target_compile_definitions(campaign PRIVATE SUPO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(campaign supo_proof)
+add_test(NAME campaign.sample COMMAND campaign 0 2)
+add_test(NAME campaign.catches_lies COMMAND campaign 0 1 --lie)
