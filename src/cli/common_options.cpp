@@ -12,6 +12,7 @@ OptionGroup target_options() {
        {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
        {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
        {"keep-accesses", "", "Keep the order, count and width of memory accesses"},
+       {"constant-time", "", "Admit no new branch, variable latency or data-dependent address"},
        {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
        {"fp", "MODE", "How floating point must agree: exact (default), reassociate or ulp:N"},
        {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
@@ -27,7 +28,8 @@ Target read_target(const Arguments& arguments) {
           .assume = arguments.all("assume"),
           .fp = arguments.text("fp").value_or("exact"),
           .cc = arguments.text("cc").value_or(""),
-          .cflags = arguments.text("cflags").value_or("")};
+          .cflags = arguments.text("cflags").value_or(""),
+          .constant_time = arguments.has("constant-time")};
 }
 
 Option cpu_option(std::string_view purpose) {

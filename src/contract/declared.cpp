@@ -38,6 +38,7 @@ void use_result(Contract& contract, const CType& result, Source source) {
 void use_options(Contract& contract, const Options& options) {
   contract.keep_accesses |= options.keep_accesses;
   contract.numerics = options.numerics;
+  contract.is_constant_time = options.is_constant_time;
   const LiveOut live = options.live_out ? parse_live_out(*options.live_out) : LiveOut{};
   if (options.signature) {
     const auto [prototype, shares_memory] = parse_signature(*options.signature);

@@ -9,6 +9,9 @@
 namespace supo::contract {
 namespace {
 
+constexpr std::string_view kConstantTime =
+    "timing: no new branch, variable-latency instruction or data-dependent address";
+
 std::string describe(const Parameter& parameter) {
   std::string text =
       parameter.reg ? x86::name(*parameter.reg) : fmt::format("[rsp+{}]", parameter.stack_offset);
@@ -65,6 +68,7 @@ std::vector<std::string> describe_window(const Contract& contract) {
   if (contract.keep_accesses) {
     lines.emplace_back("memory: accesses outside the stack keep their order, count and width");
   }
+  if (contract.is_constant_time) lines.emplace_back(kConstantTime);
   return lines;
 }
 
@@ -93,6 +97,7 @@ std::vector<std::string> describe(const Contract& contract) {
   lines.push_back("may clobber: " + or_none(to_string(contract.clobbers)));
   if (contract.keep_accesses)
     lines.emplace_back("memory: accesses keep their order, count and width");
+  if (contract.is_constant_time) lines.emplace_back(kConstantTime);
   return lines;
 }
 

@@ -92,6 +92,7 @@ record::Record claim_about_function(const binary::File& file, const patch::Match
     if (record.contract.source == ContractSource::dwarf &&
         demanded.source == ContractSource::dwarf) {
       demanded.keep_accesses |= record.contract.keep_accesses;
+      demanded.is_constant_time = record.contract.is_constant_time;
       demanded.preconditions = record.contract.preconditions;
       record.contract = demanded;
     }
@@ -152,7 +153,9 @@ record::Record Build::claim_about(const patch::WindowMatch& found, record::Recor
     const contract::Window window =
         contract::window_at(restored_, found.function, record.window->offset, record.window->size);
     record.target.machine_code = window.code;
+    const bool is_constant_time = record.contract.is_constant_time;
     record.contract = window.contract;
+    record.contract.is_constant_time = is_constant_time;
     return record;
   }
   record::Record at_place = record;

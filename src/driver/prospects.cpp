@@ -71,6 +71,7 @@ Prospects find_prospects(const Workbench& bench, const binary::Function& functio
        contract::cut_windows(bench.file, function, job.windows.instructions)) {
     ++prospects.windows;
     if (!job.windows.keep_accesses) window.contract.keep_accesses = terms.keep_accesses;
+    window.contract.is_constant_time = terms.is_constant_time;
     Prospect prospect{.window = std::move(window)};
     prospect.rated = search::rate(semantics::decode_modelled(prospect.window.code),
                                   prospect.window.contract, job.settings.cpu, {});

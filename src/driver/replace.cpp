@@ -151,6 +151,7 @@ class Replacer {
     const record::Place place = work.found.place();
     const contract::Window window = contract::window_at(input_, function, place.offset, place.size);
     work.result.contract = window.contract;
+    work.result.contract.is_constant_time = work.record.contract.is_constant_time;
     for (size_t i = 0; i < window.destinations.size(); ++i) {
       work.exits[window.contract.exits[i].symbol] = {function.section,
                                                      function.address + window.destinations[i]};

@@ -66,7 +66,8 @@ contract::Contract build_contract(const binary::File& file, const binary::Functi
                                                  .live_out = unless_empty(target.live_out),
                                                  .keep_accesses = target.keep_accesses,
                                                  .preconditions = target.assume,
-                                                 .numerics = contract::parse_numerics(target.fp)});
+                                                 .numerics = contract::parse_numerics(target.fp),
+                                                 .is_constant_time = target.constant_time});
   if (const auto reason = proof::find_unsatisfiable(contract)) fail("{}", *reason);
   return contract;
 }

@@ -149,6 +149,11 @@ Words assumptions_of(Inputs& inputs, const Run& target, const Run& rewrite) {
       assume_real_arithmetic(words);
     }
   }
+  if (inputs.contract().is_constant_time) {
+    words.emplace_back(
+        "time depends only on branches, addresses, masks of accesses and the operands of "
+        "variable-latency instructions; pointer arguments are not secret");
+  }
   return words;
 }
 

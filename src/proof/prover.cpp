@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "proof/assumptions.hpp"
+#include "proof/constant_time.hpp"
 #include "proof/counterexample/confirm.hpp"
 #include "proof/counterexample/layout.hpp"
 #include "proof/obligations.hpp"
@@ -41,6 +42,8 @@ struct Unrolled {
   Run target;
   Run rewrite;
   std::vector<Term> premises;  ///< Of all inputs that count.
+  Leaks target_leaks;          ///< Only for constant time, as is the next.
+  Leaks rewrite_leaks;
 
   [[nodiscard]] std::vector<Term> within_bound(Term also) const {
     std::vector<Term> all = premises;
@@ -101,17 +104,25 @@ class Prover {
   }
 
   Unrolled unroll(const RunOptions& options) {
-    Run target = run("target", target_, options, nullptr);
+    Leaks target_leaks;
+    Leaks rewrite_leaks;
+    Run target = run("target", target_, options, nullptr, &target_leaks);
     check_window_endings(target, inputs_.contract());
     if (!solver_) {
       inputs_.link(rewrite_);
       hints_ = layout_hints(inputs_, target);
       solver_ = std::make_unique<Solver>(limits_.effort, hints_, limits_.emit_smt);
     }
-    Run rewrite = run("rewrite", rewrite_, following(target, options), &target.footprint);
+    Run rewrite =
+        run("rewrite", rewrite_, following(target, options), &target.footprint, &rewrite_leaks);
     assumptions_ = assumptions_of(inputs_, target, rewrite);
     std::vector<Term> premises = premises_of(inputs_, target);
-    return {options, std::move(target), std::move(rewrite), std::move(premises)};
+    return {options,
+            std::move(target),
+            std::move(rewrite),
+            std::move(premises),
+            std::move(target_leaks),
+            std::move(rewrite_leaks)};
   }
 
   /// In a window, any pointer may alias any stack slot, which makes every later load a hard term.
@@ -125,10 +136,11 @@ class Prover {
   }
 
   Run run(std::string_view side, const x86::Program& program, RunOptions options,
-          const Footprint* target) {
+          const Footprint* target, Leaks* leaks = nullptr) {
     options.target = target;
     try {
-      return explore(program, inputs_, options);
+      return explore(program, inputs_, options,
+                     inputs_.contract().is_constant_time ? leaks : nullptr);
     } catch (const Unsupported& error) {
       fail<Unsupported>("in the {}, {}", side, error.what());
     }
@@ -141,6 +153,14 @@ class Prover {
 
   /// Bounded stands for "equivalent within the bound", whether or not that is all.
   Verdict compare(const Unrolled& runs, double share) {
+    const std::optional<std::string> leak = find_new_leak(
+        inputs_, runs.target_leaks, runs.rewrite_leaks, rewrite_,
+        [&](Term condition) { return !may_hold(runs, {&condition, 1}, share * kSideShare); });
+    Verdict verdict = compare_behaviour(runs, share);
+    return leak && !is<Refuted>(verdict) ? Unknown{*leak} : verdict;
+  }
+
+  Verdict compare_behaviour(const Unrolled& runs, double share) {
     const int64_t extra_stack = runs.target.stack.lowest_rsp() - runs.rewrite.stack.lowest_rsp();
     if (extra_stack > kMaxExtraStack) {
       return Unknown{fmt::format("the rewrite needs {} more bytes of stack", extra_stack)};

@@ -126,6 +126,7 @@ json::value to_json(const Contract& contract) {
   object["outputs"] = array_of(contract.outputs, [](x86::Register reg) { return x86::name(reg); });
   object["clobbers"] = to_exact_text(contract.clobbers);
   object["keep_accesses"] = contract.keep_accesses;
+  if (contract.is_constant_time) object["constant_time"] = true;
   if (!contract.preconditions.empty()) {
     object["preconditions"] =
         array_of(contract.preconditions, [](const contract::Formula& each) { return each.text; });
@@ -141,7 +142,8 @@ json::value to_json(const Contract& contract) {
 
 Contract read_contract(const Field& field) {
   field.allow_only({"source", "signature", "parameters", "inputs", "outputs", "clobbers",
-                    "keep_accesses", "preconditions", "fp", "exits", "window_bytes", "pinned"});
+                    "keep_accesses", "constant_time", "preconditions", "fp", "exits",
+                    "window_bytes", "pinned"});
   Contract contract{.source = read_source(field["source"]),
                     .signature = field["signature"].text(),
                     .parameters = field["parameters"].each(read_parameter),
@@ -149,6 +151,7 @@ Contract read_contract(const Field& field) {
                     .outputs = field["outputs"].each(read_register),
                     .clobbers = read_register_set(field["clobbers"]),
                     .keep_accesses = field["keep_accesses"].boolean()};
+  if (const auto flag = field.find("constant_time")) contract.is_constant_time = flag->boolean();
   if (field.find("exits") || field.find("window_bytes") || field.find("pinned")) {
     read_window(field, contract);
   } else if (contract.clobbers.overlaps(x86::abi::kCalleeSaved)) {

@@ -68,11 +68,14 @@ bool is_listed(const std::vector<std::string>& patterns, x86::Mnemonic mnemonic)
 
 std::vector<uint8_t> permitted_forms(const Options& options) {
   std::vector<uint8_t> permitted;
+  bool is_allowed = false;
   for (const Form& form : x86::all_forms()) {
-    permitted.push_back(semantics::is_modelled(form) &&
-                        options.cpu.features.contains(form.features) &&
-                        (options.allow.empty() || is_listed(options.allow, form.mnemonic)) &&
-                        !is_listed(options.deny, form.mnemonic));
+    if (&form == x86::forms_of(form.mnemonic).data()) {
+      is_allowed = (options.allow.empty() || is_listed(options.allow, form.mnemonic)) &&
+                   !is_listed(options.deny, form.mnemonic);
+    }
+    permitted.push_back(is_allowed && semantics::is_modelled(form) &&
+                        options.cpu.features.contains(form.features));
   }
   return permitted;
 }

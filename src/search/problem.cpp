@@ -6,6 +6,8 @@
 #include "search/numbers.hpp"
 #include "search/polish.hpp"
 #include "search/window.hpp"
+#include "semantics/latency.hpp"
+#include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -97,6 +99,27 @@ x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& targ
   fail<Unsupported>("it refers to '{}', which the original does not", symbol.name);
 }
 
+/// Under constant time, the prover would turn down whatever branches or slow instructions are new.
+Options within_contract(Options options, const contract::Contract& contract,
+                        const x86::Program& target) {
+  if (!contract.is_constant_time) return options;
+  const bool has_branch = std::ranges::any_of(target.code, [](const x86::Instruction& instruction) {
+    return instruction.form().flow == x86::Flow::branch;
+  });
+  x86::Mnemonic denied = ZYDIS_MNEMONIC_INVALID;
+  for (const x86::Form& form : x86::all_forms()) {
+    if (form.mnemonic == denied || !semantics::is_modelled(form) ||
+        std::ranges::count(target.code, form.mnemonic, &x86::Instruction::mnemonic) != 0) {
+      continue;
+    }
+    if (form.flow == x86::Flow::branch ? has_branch : !semantics::has_variable_latency(form))
+      continue;
+    denied = form.mnemonic;
+    options.deny.emplace_back(x86::name(denied));
+  }
+  return options;
+}
+
 }  // namespace
 
 Problem::Problem(const x86::Program& program, const contract::Contract& promise,
@@ -113,7 +136,7 @@ Problem::Problem(const x86::Program& program, const contract::Contract& promise,
       reserve(to_examples(*this, reserve_testcases)),
       lines(to_rewrite(analysis::dissolve_calls(target))),
       survey(search::survey(target, contract, testcases)),
-      catalogue(survey, options),
+      catalogue(survey, within_contract(options, contract, original)),
       moves(weighted_moves(options, survey, contract.numerics.mode == Mode::ulp, pool)) {
   if (examples.empty()) fail<Unsupported>("found no input on which it ends without a fault");
   if (contract.numerics.mode == Mode::ulp &&

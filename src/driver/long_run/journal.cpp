@@ -46,6 +46,7 @@ std::map<std::string, std::string> identify(const SearchJob& job, const Input& i
           {"--fp", target.fp},
           {"--keep-accesses", target.keep_accesses ? "yes" : "no"},
           {"--no-keep-accesses", job.windows.keep_accesses ? "no" : "yes"},
+          {"--constant-time", target.constant_time ? "yes" : ""},
           {"--window-size", std::to_string(job.windows.instructions)},
           {"--cpu", settings.cpu.name},
           {"--objective", std::string(name(settings.objective))},

@@ -28,8 +28,12 @@ constexpr size_t kMaxSteps = 200'000;
 
 class Explorer {
  public:
-  Explorer(const x86::Program& program, Inputs& inputs, const RunOptions& options)
-      : code_(program.code), inputs_(inputs), options_(options), run_(program, inputs) {
+  Explorer(const x86::Program& program, Inputs& inputs, const RunOptions& options, Leaks* leaks)
+      : code_(program.code),
+        inputs_(inputs),
+        options_(options),
+        run_(program, inputs),
+        leaks_(leaks) {
     for (const x86::Instruction& instruction : code_)
       blocks_.push_back(semantics::lift(instruction));
   }
@@ -101,7 +105,8 @@ class Explorer {
       return inputs_.has_private_stack() && code_[index] == stand_in;
     };
     if (is(x86::return_stand_in())) run_.stack.leave_callee(state);
-    const Term is_taken = interpret({inputs_, options_, run_, state, index}, blocks_[index]);
+    const Term is_taken =
+        interpret({inputs_, options_, run_, state, index}, blocks_[index], leaks_);
     if (inputs_.has_private_stack() && state.rsp() != rsp) run_.stack.follow_rsp(state);
     if (is(x86::call_stand_in())) run_.stack.enter_callee(state);
 
@@ -149,6 +154,7 @@ class Explorer {
   Inputs& inputs_;
   const RunOptions& options_;
   Run run_;
+  Leaks* leaks_;
   std::vector<semantics::Block> blocks_;
   std::map<uint32_t, State> waiting_;
   size_t steps_ = 0;
@@ -157,7 +163,11 @@ class Explorer {
 }  // namespace
 
 Run explore(const x86::Program& program, Inputs& inputs, const RunOptions& options) {
-  return Explorer(program, inputs, options).explore();
+  return explore(program, inputs, options, nullptr);
+}
+
+Run explore(const x86::Program& program, Inputs& inputs, const RunOptions& options, Leaks* leaks) {
+  return Explorer(program, inputs, options, leaks).explore();
 }
 
 }  // namespace supo::proof

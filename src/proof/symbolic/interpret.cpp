@@ -53,6 +53,8 @@ class Interpreter {
     return {};
   }
 
+  [[nodiscard]] std::span<const Lanes> values() const { return values_; }
+
  private:
   [[nodiscard]] bool has(size_t arg) const { return node_->args[arg] != semantics::kNoValue; }
   [[nodiscard]] const Lanes& lanes(size_t arg) const { return values_[node_->args[arg]]; }
@@ -196,8 +198,11 @@ class Interpreter {
 
 }  // namespace
 
-Term interpret(const Step& step, const semantics::Block& block) {
-  return Interpreter(step, block).run();
+Term interpret(const Step& step, const semantics::Block& block, Leaks* leaks) {
+  Interpreter interpreter(step, block);
+  const Term is_taken = interpreter.run();
+  if (leaks != nullptr) note_leaks(step, block, interpreter.values(), *leaks);
+  return is_taken;
 }
 
 }  // namespace supo::proof
