@@ -15,6 +15,7 @@
 #include "binary/unwind.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 #include "x86/print.hpp"
 
 namespace supo::binary {
@@ -149,15 +150,10 @@ class Writer {
 std::string assembly_comments(std::span<const std::string> comments) {
   std::string text;
   for (const std::string& comment : comments) {
-    text += "## ";
-    for (const char c : comment) {
-      if (c == '\n') {
-        text += "\n## ";
-      } else {
-        text += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? ' ' : c;
-      }
+    for (size_t begin = 0, end = 0; begin <= comment.size(); begin = end + 1) {
+      end = std::min(comment.find('\n', begin), comment.size());
+      text += fmt::format("## {}\n", visible(comment.substr(begin, end - begin)));
     }
-    text += '\n';
   }
   return comments.empty() ? text : text + '\n';
 }

@@ -17,7 +17,7 @@ std::vector<Option> Command::options() const {
 std::span<const Command> all_commands() {
   static const std::vector<Command> commands{search_command(), verify_command(), replace_command(),
                                              check_command(),  scan_command(),   show_command(),
-                                             run_command(),    isa_command()};
+                                             run_command(),    isa_command(),    report_command()};
   return commands;
 }
 

@@ -2,10 +2,13 @@
 
 #include "cli/common_options.hpp"
 #include "cli/comparison.hpp"
+#include "cli/dot.hpp"
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "driver/explain.hpp"
+#include "driver/input.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace supo::cli {
@@ -33,8 +36,19 @@ std::string inspection_text(const driver::Inspection& inspection, const x86::Cpu
          limits_field(inspection.limits, *inspection.rated);
 }
 
+std::string flow_graph_text(const Target& target, const x86::Cpu& cpu) {
+  const driver::Input input = driver::open_input(target, cpu);
+  const binary::Function function = driver::select_function(input, target);
+  return dot_graph(function.demangled, driver::basic_blocks(input.file, function));
+}
+
 ExitStatus perform_show(const Arguments& arguments) {
   const x86::Cpu& cpu = read_cpu(arguments);
+  if (arguments.has("dot")) {
+    if (arguments.has("json")) fail("--dot and --json are two formats; choose one");
+    print(flow_graph_text(read_target(arguments), cpu));
+    return ExitStatus::success;
+  }
   const driver::Inspection inspection = driver::inspect(read_target(arguments), cpu);
   print(arguments.has("json") ? show_json(inspection, cpu) : inspection_text(inspection, cpu));
   return ExitStatus::success;
@@ -44,11 +58,13 @@ ExitStatus perform_show(const Arguments& arguments) {
 
 Command show_command() {
   const OptionGroup estimate{"The estimate", {cpu_option("The processor")}};
+  const OptionGroup graph{"The graph",
+                          {{"dot", "", "Print the control-flow graph for Graphviz instead"}}};
   return {.name = "show",
           .summary = "List a function, with its contract and its estimated cycles",
-          .usage = "--target FILE [--function NAME]",
+          .usage = "--target FILE [--function NAME] [--dot]",
           .example = "--target bits.o --function count_ones --cpu znver3",
-          .groups = {target_options(), estimate, general_options()},
+          .groups = {target_options(), estimate, graph, general_options()},
           .perform = perform_show};
 }
 

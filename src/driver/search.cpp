@@ -4,6 +4,7 @@
 
 #include "driver/budget.hpp"
 #include "driver/capture.hpp"
+#include "driver/chronicle.hpp"
 #include "driver/cluster/leader.hpp"
 #include "driver/long_run/start_from.hpp"
 #include "driver/preconditions.hpp"
@@ -170,9 +171,11 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
       for (const std::string& warning : news) observer.on_warning(warnings.emplace_back(warning));
     }
   };
+  Chronicle chronicle(bench.job);
   bench.report = [&](std::string_view step, const search::Result& so_far,
                      std::optional<uint64_t> window) {
     warn();
+    chronicle.note(so_far, window);
     observer.on_progress({agenda.functions[outcomes.size()].demangled, outcomes.size() + 1,
                           agenda.functions.size(), step, &so_far, window});
   };
@@ -188,6 +191,7 @@ std::vector<Outcome> work_through(Workbench& bench, const Agenda& agenda,
     if (!settings || (!agenda.samples.empty() && bench.job.is_cancelled())) break;
     Outcome& outcome = outcomes.emplace_back(search_one(bench, function, *settings));
     if (outcome.search) budget.spend(outcome.search->statistics.proposals);
+    for (const std::string& warning : chronicle.close(outcome)) bench.journal.warn(warning);
     warn();
     for (const std::string& warning : assumption_warnings(bench, outcome)) {
       observer.on_warning(warnings.emplace_back(warning));

@@ -7,7 +7,7 @@ exits 0 --version
 has '^supo [0-9]+\.[0-9]+\.[0-9]+'
 exits 0 --help
 mv out overview
-for command in search verify replace check scan show run isa; do
+for command in search verify replace check scan show run isa report; do
   has "^  $command " overview
   exits 0 "$command" --help
   has "^  supo $command --"

@@ -10,4 +10,4 @@ for round in first second; do
   jq 'del(.results[0].search | .seconds, .found_after, .proof_seconds)' out >supo-out/result.json
   mv supo-out "$round"
 done
-diff -r first second
+diff -r --exclude '*.evidence.json' first second

@@ -14,7 +14,7 @@ has 'assumes '
 has 'needs +bmi'
 has 'timing +estimated'
 lacks 'hint|linking'
-[[ $(ls -A supo-out) == $'low.o\nlow.proof.json\nlow.s' ]] || die "other files: $(ls -A supo-out)"
+[[ $(ls -A supo-out) == $'low.evidence.json\nlow.o\nlow.proof.json\nlow.s' ]] || die "other files: $(ls -A supo-out)"
 has '# verdict: proved' supo-out/low.s
 has '# outputs: eax' supo-out/low.s
 has '"verdict": "proved"' supo-out/low.proof.json

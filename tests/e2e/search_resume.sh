@@ -53,7 +53,7 @@ cp saved "$checkpoint" && rm -f supo-out/f.{s,o,proof.json}
 exits 0 search --target f.s "${brief[@]}"
 json '.results[0] | .status == "improved" and .verdict == "proved"'
 has 'resuming from' err
-holds 'f.o f.proof.json f.s'
+holds 'f.evidence.json f.o f.proof.json f.s'
 best=$(jq '.results[0].after.instructions' out)
 
 # So does a finished result, and a full disk spoils nothing.

@@ -187,9 +187,11 @@ void Sitting::review(const search::Result& first) {
 
 search::Result Sitting::with_earlier(search::Result found) {
   if (!std::exchange(is_reviewed_, true)) review(found);
-  found.statistics.seconds += static_cast<double>(earlier_.milliseconds) / 1000;
+  const double earlier_seconds = static_cast<double>(earlier_.milliseconds) / 1000;
+  found.statistics.seconds += earlier_seconds;
   found.statistics.proposals += earlier_.proposals;
   std::vector<search::Rated>& finalists = found.finalists;
+  for (search::Rated& rated : finalists) rated.found_after += earlier_seconds;
   for (const search::Rated& rated : proved_) {
     if (is_among(rated, finalists)) continue;
     const auto place = std::ranges::find_if(

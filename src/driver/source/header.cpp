@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::driver {
 namespace {
@@ -161,12 +162,18 @@ Words promises(const contract::Contract& contract) {
   return lines;
 }
 
+/// It can neither end a comment, nor draw a warning for a nested one or a trigraph.
+std::string comment_text(std::string_view raw) {
+  std::string text = visible(raw);
+  for (const std::string_view pair : {"*/", "/*", "??"}) {
+    for (size_t at = 0; (at = text.find(pair, at)) != std::string::npos;) text.insert(at + 1, " ");
+  }
+  return text;
+}
+
 std::string comment_lines(const Words& lines) {
   std::string text;
-  for (std::string line : lines) {
-    for (size_t at = 0; (at = line.find("*/")) != std::string::npos;) line.insert(at + 1, " ");
-    text += fmt::format(" * {}\n", line);
-  }
+  for (const std::string& line : lines) text += fmt::format(" * {}\n", comment_text(line));
   return text;
 }
 
@@ -177,7 +184,7 @@ std::string make_header(const Source& source, const Definition& function,
   return fmt::format(
       "{0} for {1} of {2}.\n *\n{3}{4} */\n#ifndef SUPO_{1}_H\n#define "
       "SUPO_{1}_H\n\n{5}{6}\n#endif\n",
-      kHeaderMark, function.name, source.path.filename().string(),
+      kHeaderMark, function.name, comment_text(source.path.filename().string()),
       comment_lines(promises(contract)), comment_lines(notes), declarations(source, function),
       prototypes(function));
 }

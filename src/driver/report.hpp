@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "record/evidence.hpp"
+
+namespace supo::driver {
+
+/// A stored result, as a report shows it.
+struct Exhibit {
+  enum class Backing : uint8_t { current, missing, stale, damaged };
+
+  std::filesystem::path path;
+  std::optional<record::Record> record;      ///< Unless it cannot be read.
+  Backing backing = Backing::missing;        ///< The state of the evidence file.
+  std::optional<record::Evidence> evidence;  ///< If that is current.
+  std::string problem;                       ///< With either file, which it names.
+};
+
+/// The records in these files and folders, each once. Throws Error unless one can be read.
+std::vector<Exhibit> gather_exhibits(std::span<const std::string> paths);
+
+}  // namespace supo::driver
