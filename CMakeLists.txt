@@ -60,6 +60,8 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 # For tools/cost_tables/make.py.
 add_executable(list_forms EXCLUDE_FROM_ALL tools/cost_tables/list_forms.cpp)

@@ -9,7 +9,12 @@
 # Relative paths start from the current source folder, but JUNIT's from the current binary folder.
 include_guard(GLOBAL)
 
-find_program(SUPO_EXECUTABLE supo HINTS "${CMAKE_CURRENT_LIST_DIR}/../build" REQUIRED)
+# This file is in a checkout's cmake/, or in an installation's lib/cmake/supo/.
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/supoConfig.cmake")
+  find_program(SUPO_EXECUTABLE supo HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" REQUIRED)
+else()
+  find_program(SUPO_EXECUTABLE supo HINTS "${CMAKE_CURRENT_LIST_DIR}/../build" REQUIRED)
+endif()
 
 function(_supo_records result command)
   if(NOT arg_RECORDS OR DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)

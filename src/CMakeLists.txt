@@ -45,7 +45,6 @@ if(SUPO_MPI AND MPI_C_FOUND)
   set_target_properties(supo_mpi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                         INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(supo supo_mpi)
-  install(TARGETS supo_mpi LIBRARY DESTINATION lib/supo)
 endif()
 
 # The cost tables become a string literal.

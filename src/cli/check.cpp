@@ -83,7 +83,7 @@ Command check_command() {
       "The check",
       {{"against", "BINARY", "Confirm that this build has each record's target or rewrite"},
        {"update", "", "Refresh each record that still holds, but is out of date"},
-       {"accept", "VERDICT", "Let `bounded` or `tested` pass too", true},
+       {"accept", "VERDICT", "Let a weaker result pass too: bounded or tested", true},
        {"effort", "N", "The solver's work on each proof, in units of about a second (default 60)"},
        {"threads", "N", "Records checked at once (default: one for each core)"},
        {"junit", "FILE", "Write the results there as JUnit XML"},

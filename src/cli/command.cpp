@@ -27,7 +27,9 @@ const Command& find_command(std::string_view name) {
     if (command.name == name) return command;
     names.emplace_back(command.name);
   }
-  const std::string hint = suggestion(name, names);
+  std::string hint = suggestion(name, names);
+  if (hint.empty())
+    hint = suggestion(name, std::vector<std::string>{"--help", "help", "--version"});
   fail("unknown command '{}'{}", name,
        hint.empty() ? "; begin with one of " + join(names, ", ") : hint);
 }

@@ -3,25 +3,37 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/generate.hpp"
 #include "cli/parse.hpp"
 #include "cli/ranks.hpp"
 #include "cli/terminal.hpp"
+#include "driver/libraries.hpp"
 #include "supo/supo.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace supo::cli {
 namespace {
 
 bool asks_for_help(std::string_view word) { return word == "--help" || word == "-h"; }
 
+std::string generate(std::string_view kind) {
+  if (kind == "man") return manual_page();
+  if (kind == "bash") return bash_completion();
+  if (kind == "zsh") return zsh_completion();
+  fail("--generate takes man, bash or zsh");
+}
+
 ExitStatus dispatch(const std::vector<std::string>& words) {
   if (words.empty()) fail("no command; try `supo search --target FILE`, or `supo --help`");
   const std::string& first = words.front();
   const std::vector<std::string> rest(words.begin() + 1, words.end());
   if (first == "--version") {
-    print(fmt::format("supo {}\n", version()));
+    print(fmt::format("supo {}\n{}\n", version(), join(driver::library_versions(), "\n")));
+  } else if (first == "--generate") {
+    print(generate(join(rest, " ")));
   } else if (first == "help" || asks_for_help(first)) {
-    print(rest.empty() ? help() : help(find_command(rest.front())));
+    print(rest.empty() || asks_for_help(rest.front()) ? help() : help(find_command(rest.front())));
   } else if (std::ranges::any_of(rest, asks_for_help)) {
     print(help(find_command(first)));
   } else if (const auto launch = driver::cluster::find_launch(); launch && first == "search") {

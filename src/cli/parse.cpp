@@ -30,22 +30,26 @@ const Command* command_with(std::string_view option) {
   return nullptr;
 }
 
+std::string suggest_option(const Command& command, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Option& option : command.options()) names.push_back(fmt::format("--{}", option.name));
+  return suggestion("--" + name, names);
+}
+
 [[noreturn]] void reject_option(const Command& command, const std::string& name) {
   if (const Command* const other = command_with(name)) {
     fail("--{} is an option of `supo {}`, not of `supo {}`", name, other->name, command.name);
   }
-  std::vector<std::string> names;
-  for (const Option& option : command.options()) names.push_back(fmt::format("--{}", option.name));
-  const std::string hint = suggestion("--" + name, names);
+  const std::string hint = suggest_option(command, name);
   fail("unknown option '--{}'{}", name,
        hint.empty() ? fmt::format("; see `supo {} --help`", command.name) : hint);
 }
 
 [[noreturn]] void reject_operand(const Command& command, const std::string& word) {
   const size_t dashes = std::min(word.find_first_not_of('-'), word.size());
-  if (dashes > 0 && find_option(command, word.substr(dashes))) {
-    fail("unknown option '{}'; did you mean '--{}'?", word, word.substr(dashes));
-  }
+  const std::string name = word.substr(dashes, word.find('=') - dashes);
+  const std::string hint = dashes > 0 && !name.empty() ? suggest_option(command, name) : "";
+  if (!hint.empty()) fail("unknown option '{}'{}", word, hint);
   fail("unexpected '{}'; usage: supo {} {}", word, command.name, command.usage);
 }
 

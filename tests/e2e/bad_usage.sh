@@ -6,12 +6,19 @@ source "$(dirname "$0")/prelude.bash"
 easy_target
 rejects 'no command'
 rejects "did you mean 'search'" serach
+rejects "did you mean 'search'" help serach
+rejects "did you mean '--version'" --verison
+rejects "did you mean '--version'" version
+rejects "did you mean 'skylake-avx512'" isa --cpu Skylake-AVX512
 rejects '--target is required' search
 rejects '--rewrite is required' verify --target low.o
 rejects "unexpected 'low.o'; usage" search low.o
 
 bad() { rejects "$1" search --target low.o "${@:2}"; }
 bad "did you mean '--function'" --fucntion low
+bad "did you mean '--function'" -fucntion low
+bad "did you mean '--function'" -function=low
+bad "did you mean '--function'" --fucntion=low
 bad "did you mean 'low'" --function lwo
 bad "did you mean 'znver3'" --cpu zenver3
 bad "did you mean 'size'" --objective sise

@@ -5,6 +5,7 @@ source "$(dirname "$0")/prelude.bash"
 
 exits 0 --version
 has '^supo [0-9]+\.[0-9]+\.[0-9]+'
+for library in Z3 Zydis AsmJit; do has "^$library [1-9][0-9]*\.[0-9]+\.[0-9]+$"; done
 exits 0 --help
 mv out overview
 for command in search verify replace check scan show run isa report; do

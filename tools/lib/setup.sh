@@ -4,18 +4,20 @@
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.." || exit
 
 declare -A packages=(
-  [build]="binutils cmake g++ gcc ninja-build pkgconf libasmjit-dev libbenchmark-dev
+  [build]="binutils cmake g++ gcc ninja-build pkgconf libasmjit-dev
            libboost-json1.81-dev libboost-program-options1.81-dev libcurl4-openssl-dev
            libdw-dev libelf-dev libfmt-dev
            libgmock-dev libgtest-dev libsimde-dev libz3-dev libzycore-dev libzydis-dev"
-  [test]="bochs bochs-term clang gdb jq lld mold python3"
+  [test]="bochs bochs-term clang gdb jq lld mandoc mold python3 zsh"
+  [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"
 )
 # What is looked for where packages have other names. CMake looks for the libraries.
 declare -A programs=(
   [build]="as cmake g++ gcc ninja pkg-config"
-  [test]="bochs-bin clang clang++ jq ld.lld mold python3"
+  [test]="bochs-bin clang clang++ jq ld.lld mandoc mold python3 zsh"
+  [package]="dpkg-shlibdeps file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3"
 )

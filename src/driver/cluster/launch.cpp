@@ -38,8 +38,9 @@ std::filesystem::path find_plugin(const Launch& launch) {
     if (exists(folder / "supo_mpi.so")) return folder / "supo_mpi.so";
   }
   fail(
-      "started as {} ranks, but this supo has no MPI (supo_mpi.so); install libopenmpi-dev and "
-      "build again, or set SUPO_NO_MPI=1 if each copy has an --out of its own",
+      "started as {} ranks, but this supo has no MPI (supo_mpi.so); install the package supo-mpi, "
+      "or install libopenmpi-dev and build again, or set SUPO_NO_MPI=1 if each copy has an --out "
+      "of its own",
       launch.ranks);
 }
 

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# The README's commands work, in order, with each search's budget cut short.
+# shellcheck source=tests/e2e/prelude.bash
+source "$(dirname "$0")/prelude.bash"
+
+ln -s "$root/corpora" .
+mkdir build
+cat >build/supo <<END
+#!/usr/bin/env bash
+[[ \$1 == search ]] || exec "$SUPO" "\$@"
+words=()
+while ((\$#)); do
+  if [[ \$1 == --time ]]; then shift; else words+=("\$1"); fi
+  shift
+done
+[[ \${words[*]} == *--cpu* ]] || words+=(--cpu x86-64-v2)
+exec "$SUPO" "\${words[@]}" --engine emulated --threads 1 --seed 1 --iterations 20k
+END
+chmod +x build/supo
+PATH=$work/build:$PATH
+
+awk '/^```/ { kind = substr($0, 4); next }
+     kind == "sh" || (kind == "console" && sub(/^\$ /, ""))' "$root/README.md" >commands
+(($(grep -c 'supo ' commands) >= 5)) || die "the README's commands were not found"
+while read -r command <&3; do
+  case $command in
+    # These build supo and install it, as CI and install.sh do.
+    tools/*)
+      "$root/${command%% *}" --help >out || die "no script: $command"
+      has '^Usage: '
+      ;;
+    *)
+      bash -ec "$command" >out 2>err || die "this failed: $command"
+      # A search that the README shows to succeed must do so.
+      claim=$(grep -A1 -xF "\$ $command" "$root/README.md" | grep -Eo '^\w+: (improved|replaced)' || true)
+      [[ -z $claim ]] || has "^$claim"
+      ;;
+  esac
+done 3<commands
