@@ -9,7 +9,7 @@ if(TARGET supo_mpi)
   install(TARGETS supo_mpi LIBRARY DESTINATION lib/supo COMPONENT mpi)
 endif()
 
-install(CODE "set(supo [[$<TARGET_FILE:supo>]])")
+install(CODE "set(program [[$<TARGET_FILE:supo>]])")
 install(SCRIPT cmake/install_generated.cmake)
 install(FILES README.md LICENSE DESTINATION share/doc/supo)
 install(DIRECTORY docs examples DESTINATION share/doc/supo PATTERN build EXCLUDE)

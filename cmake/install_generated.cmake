@@ -1,4 +1,4 @@
-# Runs at installation: the program `supo` writes its own manual page and completions.
+# Runs at installation: supo, at the path `program`, writes its own manual page and completions.
 
 function(install_generated kind path)
   set(path "${CMAKE_INSTALL_PREFIX}/share/${path}")
@@ -6,7 +6,7 @@ function(install_generated kind path)
   message(STATUS "Installing: ${file}")
   cmake_path(GET file PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
-  execute_process(COMMAND "${supo}" --generate ${kind} OUTPUT_FILE "${file}" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${program}" --generate ${kind} OUTPUT_FILE "${file}" COMMAND_ERROR_IS_FATAL ANY)
   file(CHMOD "${file}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
   set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} "${path}" PARENT_SCOPE)
 endfunction()
