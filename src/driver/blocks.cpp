@@ -73,8 +73,9 @@ class BlockCutter {
   [[nodiscard]] std::vector<std::pair<NodeId, Edge>> edges_of(NodeId id) const {
     const analysis::Node& node = graph_.nodes[id];
     std::vector<std::pair<NodeId, Edge>> edges{{node.next, Edge::next},
-                                               {node.landing_pad, Edge::exception}};
-    if (!node.is_call) edges.emplace_back(node.target, Edge::taken);
+                                               node.is_call
+                                                   ? std::pair(node.landing_pad, Edge::exception)
+                                                   : std::pair(node.target, Edge::taken)};
     if (node.table != analysis::kNoTable) {
       for (const NodeId to : graph_.tables[node.table]) edges.emplace_back(to, Edge::table);
     }

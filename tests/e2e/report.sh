@@ -6,7 +6,7 @@ source "$(dirname "$0")/llm.bash"
 report() { exits "$1" report --output page.html "${@:2}"; }
 
 serve right
-ask
+ask --seed 1
 report 0 supo-out supo-out/low.proof.json --json
 json '.results | length == 1 and .[0].evidence == "current"'
 for part in '<del>push rbp</del>' '<ins>blsr eax, edi</ins>' '<span>ret</span></td><td><span>ret' \

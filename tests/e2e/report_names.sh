@@ -41,8 +41,10 @@ exits 0 show --target odd.o --dot
 reads_as_text out
 grep -Fq 'label="a\"]\\N&amp;lt;\\xff"' out || die "the label is not escaped"
 
-source_file=$'x??\n\xff*.c'
+source_file=$'x??\xff\xe2\x80\xae*.c'
 echo 'unsigned low(unsigned x) { return x & (x - 1); }' >"$source_file"
-ask --target "$source_file" --cflags=-O0 --out header
+function_file low.s 'blsr eax, edi'
+exits 0 search --target "$source_file" --cflags=-O0 --out header --cpu x86-64-v3 --threads 1 \
+  --engine emulated --preset stoke --iterations 1k --start-from low.s
 reads_as_text header/low.h
 gcc -Wall -Werror -std=c11 -fsyntax-only -x c header/low.h

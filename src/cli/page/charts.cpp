@@ -182,11 +182,13 @@ std::string short_time(uint64_t microseconds) {
 
 std::string history_figure(const Evidence& evidence) {
   const HistoryChart chart(evidence);
-  return figure("Cost against time", chart.draw(),
-                fmt::format("The best rewrite so far, in {}.{}", chart.unit(),
-                            evidence.model ? " <b class=model>◆</b> descends from a program of the "
-                                             "model's, and <b class=model>|</b> is when some came."
-                                           : " No model took part."));
+  return figure(
+      "Cost against time", chart.draw(),
+      fmt::format("The best rewrite so far, in {}.{}", chart.unit(),
+                  evidence.model
+                      ? " <b class=model>◆</b> descends from a program of the "
+                        "model's, and <b class=model>|</b> is when some had been reviewed."
+                      : " No model took part."));
 }
 
 std::string moves_figure(const Evidence& evidence) {

@@ -100,9 +100,10 @@ std::string search_list(const record::Evidence& evidence) {
       entry("before", cost(evidence.before)) + entry("after", cost(evidence.after)) +
       entry("origin", evidence.origin) +
       entry("effort",
-            fmt::format("{} proposals in {} on {}, for {}, with seed {}",
-                        short_count(evidence.proposals), short_time(evidence.microseconds),
-                        count_of(evidence.threads, "thread"), evidence.objective, evidence.seed));
+            fmt::format("{} proposal{} in {} on {}, for {}, with seed {}",
+                        short_count(evidence.proposals), evidence.proposals == 1 ? "" : "s",
+                        short_time(evidence.microseconds), count_of(evidence.threads, "thread"),
+                        evidence.objective, evidence.seed));
   if (const auto& model = evidence.model) {
     html += entry("model",
                   fmt::format("{}: {}, {} accepted", model->name.empty() ? "unnamed" : model->name,

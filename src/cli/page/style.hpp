@@ -47,8 +47,8 @@ del { background: var(--bad-back) }
 ins { background: var(--good-back) }
 .changes td > del::before { content: "\2212"; color: var(--bad) }
 .changes td > ins::before { content: "+"; color: var(--good) }
-dl { display: grid; grid-template-columns: 7.5em minmax(0, 1fr); gap: 2px 16px;
-  margin: 0 0 18px; font-size: 13px }
+dl { display: grid; grid-template-columns: minmax(7em, max-content) minmax(50%, 1fr);
+  gap: 2px 16px; margin: 0 0 18px; font-size: 13px }
 dt { grid-column: 1 }
 dd { grid-column: 2; margin: 0 }
 figure { margin: 0 0 18px; break-inside: avoid }
