@@ -13,8 +13,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <iterator>
+#include <map>
 #include <memory>
 
+#include "binary/dwarf_index.hpp"
 #include "binary/dwarf_sharing.hpp"
 #include "binary/dwarf_types.hpp"
 #include "binary/object.hpp"
@@ -24,6 +27,7 @@
 namespace supo::binary {
 namespace {
 
+using dwarf::AddressIndex;
 using dwarf::Entry;
 using Convention = DebugInfo::Convention;
 
@@ -34,7 +38,7 @@ constexpr uint64_t kLlvmSystemVConvention = 0xc2;
 /// applies the relocations of the debug sections to match.
 class Session {
  public:
-  explicit Session(const File& file) {
+  explicit Session(const File& file) : file_(file) {
     static constexpr Dwfl_Callbacks kCallbacks{.find_debuginfo = kFindNoSeparateFile,
                                                .section_address = dwfl_offline_section_address};
     const Descriptor image(memfd_create("elf", MFD_CLOEXEC));
@@ -47,16 +51,36 @@ class Session {
     module_ = dwfl_report_offline(session_.get(), "", "", handed_over);
     if (module_ == nullptr) close(handed_over);
     dwfl_report_end(session_.get(), nullptr, nullptr);
-  }
 
-  [[nodiscard]] std::vector<Entry> units() const {
     Dwarf_Addr bias = 0;
     Dwarf* dwarf = dwfl_module_getdwarf(module_, &bias);
-    std::vector<Entry> found;
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
     while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
-      found.emplace_back(die);
+      units_.add(Entry(die));
+    }
+  }
+
+  /// Opening takes time in proportion to the file, so each thread keeps its last session. libdw
+  /// cannot share one.
+  static Session& of(const File& file) {
+    thread_local std::optional<Session> last;
+    if (!last || &last->file_.object() != &file.object()) last.emplace(file);
+    return *last;
+  }
+
+  dwarf::Globals& globals() { return globals_; }
+
+  std::vector<Entry> functions_at(Dwarf_Addr address) {
+    std::vector<Entry> found;
+    for (const Entry& unit : units_.at(address)) {
+      const auto [functions, is_new] = functions_.try_emplace(unit.identity());
+      const auto add = [](Dwarf_Die* die, void* index) -> int {
+        static_cast<AddressIndex*>(index)->add(Entry(*die));
+        return DWARF_CB_OK;
+      };
+      if (is_new) dwarf_getfuncs(unit.die(), add, &functions->second, 0);
+      std::ranges::copy(functions->second.at(address), std::back_inserter(found));
     }
     return found;
   }
@@ -74,8 +98,12 @@ class Session {
  private:
   static constexpr auto kFindNoSeparateFile = [](auto... /*unused*/) { return -1; };
 
+  File file_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, dwfl_end};
   Dwfl_Module* module_ = nullptr;
+  dwarf::Globals globals_;
+  AddressIndex units_;
+  std::map<const void*, AddressIndex> functions_;  ///< Of each unit that was asked about.
 };
 
 /// Guards against code that was folded into another function's. A local C++ function, and each
@@ -89,26 +117,14 @@ bool is_named(const Entry& entry, std::string_view symbol) {
          symbol.find(fmt::format("{}{}", stem.size(), stem)) != std::string_view::npos;
 }
 
-std::optional<Entry> find_function(const Session& session, const Function& function,
-                                   Dwarf_Addr address) {
-  struct Search {
-    Dwarf_Addr address;
-    std::vector<Entry> found;
-  } search{address};
-  const auto visit = [](Dwarf_Die* die, void* argument) -> int {
-    auto& [wanted, found] = *static_cast<Search*>(argument);
-    if (dwarf_haspc(die, wanted) > 0) found.emplace_back(*die);
-    return DWARF_CB_OK;
-  };
-  for (const Entry& unit : session.units()) {
-    if (dwarf_haspc(unit.die(), address) > 0) dwarf_getfuncs(unit.die(), visit, &search, 0);
-  }
-  if (search.found.size() != 1) return std::nullopt;
-  const auto names_it = [&](const std::string& name) { return is_named(search.found[0], name); };
+std::optional<Entry> find_function(Session& session, const Function& function, Dwarf_Addr address) {
+  const std::vector<Entry> found = session.functions_at(address);
+  if (found.size() != 1) return std::nullopt;
+  const auto names_it = [&](const std::string& name) { return is_named(found[0], name); };
   if (!names_it(function.name) && std::ranges::none_of(function.aliases, names_it)) {
     return std::nullopt;
   }
-  return search.found[0];
+  return found[0];
 }
 
 bool has_language(const Entry& entry, std::initializer_list<uint64_t> languages) {
@@ -223,14 +239,15 @@ std::vector<DebugInfo::Arrival> read_arrivals(const Entry& function, Dwarf_Addr 
 }  // namespace
 
 DebugInfo read_debug_info(const File& file, const Function& function) {
-  const Session session(file);
+  Session& session = Session::of(file);
   DebugInfo info;
   try {
     const Dwarf_Addr address = session.address_of(file.object(), function);
     const std::optional<Entry> entry = find_function(session, function, address);
     if (!entry) return info;
     info.convention = read_convention(*entry);
-    info.shares_memory = dwarf::shares_memory(*entry, file.code(function).symbols);
+    info.shares_memory =
+        dwarf::shares_memory(*entry, file.code(function).symbols, session.globals());
     const bool is_clone = function.name.find('.') != std::string::npos;
     if (is_clone) return info;
     info.is_external = entry->has(DW_AT_external);
@@ -244,7 +261,7 @@ DebugInfo read_debug_info(const File& file, const Function& function) {
 }
 
 size_t count_inlined_copies(const File& file, const Function& function) {
-  const Session session(file);
+  Session& session = Session::of(file);
   size_t copies = 0;
   try {
     const auto entry =
@@ -262,7 +279,7 @@ size_t count_inlined_copies(const File& file, const Function& function) {
 }
 
 std::optional<SourcePlace> read_source_place(const File& file, const Function& function) {
-  const Session session(file);
+  Session& session = Session::of(file);
   try {
     const auto entry =
         find_function(session, function, session.address_of(file.object(), function));

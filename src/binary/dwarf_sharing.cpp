@@ -64,13 +64,21 @@ std::vector<Entry> globals_behind(const x86::Symbol& symbol, const std::vector<E
 
 }  // namespace
 
-bool shares_memory(const Entry& function, std::span<const x86::Symbol> symbols) {
-  std::vector<Entry> globals;
-  if (!symbols.empty()) collect_globals(function.unit(), globals, 0);
+const std::vector<Entry>& Globals::of(const Entry& unit) {
+  if (!by_unit_.contains(unit.identity())) {
+    std::vector<Entry> globals;
+    collect_globals(unit, globals, 0);
+    by_unit_.emplace(unit.identity(), std::move(globals));
+  }
+  return by_unit_.at(unit.identity());
+}
+
+bool shares_memory(const Entry& function, std::span<const x86::Symbol> symbols, Globals& globals) {
   std::vector<Entry> roots{function};
   for (const x86::Symbol& symbol : symbols) {
     if (symbol.kind == x86::Symbol::Kind::constant || symbol.never_returns) continue;
-    std::ranges::copy(globals_behind(symbol, globals), std::back_inserter(roots));
+    std::ranges::copy(globals_behind(symbol, globals.of(function.unit())),
+                      std::back_inserter(roots));
   }
   return reaches_shared(std::move(roots));
 }
