@@ -1,11 +1,14 @@
 #include "binary/assembler.hpp"
 
 #include <algorithm>
+#include <charconv>
 
+#include "binary/listing.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 #include "x86/registers.hpp"
 
 namespace supo::binary {
@@ -28,10 +31,11 @@ std::string_view without_comment(std::string_view line) {
 bool is_bare_intel(std::string_view text) {
   if (text.find(".intel_syntax") != std::string_view::npos) return false;
   bool names_register = false;
-  for (const std::string& line : split(text, "\n")) {
+  for (const std::string& line : split(lower_case(text), "\n")) {
     for (const std::string& word : split(without_comment(line), " \t\r,;:[]()+-*{}")) {
       if (word == "%rip" || (word.starts_with('%') && x86::parse_register(word))) return false;
-      names_register |= word == "rip" || lower_case(word) == "ptr" || x86::parse_register(word);
+      if (names_register) continue;
+      names_register = word == "rip" || word == "ptr" || x86::parse_register(word);
     }
   }
   return names_register;
@@ -72,7 +76,47 @@ Bytes assemble_in(std::string_view text, std::string_view name,
   return {image.begin(), image.end()};
 }
 
+Bytes restore_names(Bytes image, const Listing& listing, std::string_view name) {
+  if (listing.stand_ins.empty()) return image;
+  const TemporaryFolder folder;
+  const std::string object = std::filesystem::absolute(folder.path()) / "renamed.o";
+  write_file(object, std::string(image.begin(), image.end()));
+  std::vector<std::string> command{"objcopy", object};
+  for (const auto& [real, stand_in] : listing.stand_ins) {
+    command.push_back(fmt::format("--redefine-sym={}={}", stand_in, real));
+  }
+  const ProcessResult result = run_program(command, kLimits);
+  if (!result.succeeded()) throw Error(first_error(result, name));
+  const std::string renamed = read_file(object);
+  return {renamed.begin(), renamed.end()};
+}
+
+/// Whether the line that an error such as "f.s:12: ..." names has a semicolon.
+bool blames_semicolon(std::string_view error, std::string_view text) {
+  const std::string_view place = error.substr(0, error.find(": "));
+  size_t line = 0;
+  std::from_chars(place.begin() + (place.rfind(':') + 1), place.end(), line);
+  if (line == 0) return false;
+  for (; line > 1 && text.find('\n') != std::string_view::npos; --line)
+    text.remove_prefix(text.find('\n') + 1);
+  return without_comment(text.substr(0, text.find('\n'))).find(';') != std::string_view::npos;
+}
+
+/// An error of the assembler's, in the terms of the text as it was written.
+std::string explain(std::string error, const Listing& listing, std::string_view text) {
+  if (blames_semicolon(error, text)) error += "; ';' starts an instruction, and '#' a comment";
+  for (const auto& [real, stand_in] : listing.stand_ins) {
+    if (const size_t at = error.find(stand_in); at != std::string::npos) {
+      error.replace(at, stand_in.size(), real);
+    }
+  }
+  return error;
+}
+
 std::string preprocess(const std::filesystem::path& path) {
+  if (is_utf16(read_file(path))) {
+    fail("{}: the C preprocessor reads no UTF-16; save it as UTF-8", path.string());
+  }
   const TemporaryFolder folder;
   const std::string output = folder.path() / "output.s";
   const ProcessResult result =
@@ -93,13 +137,18 @@ Bytes assemble(std::string_view text, std::string_view name, const ProcessLimits
 }
 
 Bytes assemble_file(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
-  if (trim(text).empty()) fail("{}: the file is empty", path.string());
+  const std::string name = path.string();
+  const std::string text = read_text_file(path);
+  if (trim(text).empty()) fail("{}: the file is empty", name);
   if (text.find('\0') != std::string::npos) {
-    fail("{}: not assembly text; if it is an object file, name it .o", path.string());
+    fail("{}: not assembly text; if it is an object file, name it .o", name);
   }
-  return assemble_in(path.extension() == ".S" ? preprocess(path) : text, path.string(),
-                     "." / path.parent_path());
+  const Listing listing = tidy_listing(path.extension() == ".S" ? preprocess(path) : text, name);
+  try {
+    return restore_names(assemble_in(listing.text, name, "." / path.parent_path()), listing, name);
+  } catch (const Error& error) {
+    throw Error(explain(error.what(), listing, text));
+  }
 }
 
 }  // namespace supo::binary

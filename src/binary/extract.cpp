@@ -27,6 +27,7 @@ using RelocationKind = x86::Relocation::Kind;
 using Field = PlacedInstruction::Field;
 
 constexpr uint8_t kInvalidOpcode = 0x06;
+constexpr uint64_t kMaxFunctionSize = uint64_t{4} << 20;
 
 RelocationKind kind_of(const ElfRelocation& relocation) {
   const uint32_t type = relocation.type;
@@ -149,13 +150,14 @@ class Extractor {
     }
     const auto is_entry = [&](uint32_t index) {
       const ElfSymbol& symbol = object_.symbols[index];
-      return symbol.address == reference.address && !symbol.is_thunk() &&
-             (symbol.type == STT_FUNC || !symbol.is_local);
+      return !symbol.is_thunk() && (symbol.type == STT_FUNC || !symbol.is_local);
     };
+    const auto address_of = [&](uint32_t index) { return object_.symbols[index].address; };
     const Section& section = object_.sections[reference.section];
     if (section.is_plt()) return false;
+    const auto there = std::ranges::equal_range(section.symbols, reference.address, {}, address_of);
     return table_.is_fragment({reference.section, reference.address}) ||
-           std::ranges::none_of(section.symbols, is_entry);
+           std::ranges::none_of(there, is_entry);
   }
 
   void add(Reference reference, const PlacedInstruction& instruction, size_t start, size_t field,
@@ -222,6 +224,10 @@ class Extractor {
 BoundCode extract_code(const Object& object, const FunctionTable& table, const Function& function) {
   if (table.is_fragment(extent_of(function).start())) {
     fail<Unsupported>("it is a part of another function, and follows no calling convention");
+  }
+  if (function.size > kMaxFunctionSize) {
+    fail<Unsupported>("it is larger than the limit of {} MiB for a function",
+                      kMaxFunctionSize >> 20);
   }
   return Extractor(object, table, table.parts(function)).extract();
 }

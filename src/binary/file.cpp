@@ -156,7 +156,7 @@ File File::open(const std::filesystem::path& path, std::string_view function) {
     return from_bytes(path, std::move(member->image));
   }
   const std::string extension = path.extension();
-  if (extension == ".s" || extension == ".S" || extension == ".asm") {
+  if (lower_case(extension) == ".s" || lower_case(extension) == ".asm") {
     return from_bytes(path, assemble_file(path));
   }
   const std::string image = read_file(path);

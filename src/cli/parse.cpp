@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::cli {
 namespace {
@@ -100,9 +100,9 @@ Arguments::Values parse_words(const Command& command, const std::vector<std::str
 }
 
 bool is_on(const Option& flag, const std::string& value) {
-  if (value != "true" && value != "false")
-    fail("{} takes true or false, not '{}'", flag.name, value);
-  return value == "true";
+  const std::string word = lower_case(value);
+  if (word != "true" && word != "false") fail("{} takes true or false, not '{}'", flag.name, value);
+  return word == "true";
 }
 
 std::string unquoted(const std::string& value) {
@@ -112,8 +112,6 @@ std::string unquoted(const std::string& value) {
 }
 
 Arguments::Values parse_config(const Command& command, std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::istringstream stream{std::string(text)};
   Arguments::Values values;
   for (const po::option& given : po::parse_config_file(stream, {}, true).options) {
@@ -127,7 +125,7 @@ Arguments::Values parse_config(const Command& command, std::string_view text) {
 }
 
 Arguments::Values read_config(const Command& command, const std::string& path) {
-  const std::string text = read_file(path);
+  const std::string text = read_text_file(path);
   try {
     return parse_config(command, text);
   } catch (const po::error& error) {

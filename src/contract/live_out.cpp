@@ -39,7 +39,7 @@ std::vector<std::string> known_names() {
 }  // namespace
 
 LiveOut parse_live_out(std::string_view text) {
-  const std::vector<std::string> words = split(lower_case(text), ", \t\n{}%");
+  const std::vector<std::string> words = split(lower_case(text), ", \t\r\n{}%");
   if (words.empty()) {
     fail("--live-out is empty; list registers and flags, such as 'eax,zf', or say 'none'");
   }

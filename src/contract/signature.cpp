@@ -27,16 +27,20 @@ using Kind = CType::Kind;
 
 constexpr uint64_t kMaxArrayBytes = UINT32_MAX;
 
-constexpr std::array kIgnoredWords{"extern",   "\"C\"",      "static",    "inline",   "__inline",
-                                   "register", "__inline__", "constexpr", "noexcept", "_Noreturn"};
+constexpr std::array kIgnoredWords{"extern",   "\"C\"",     "static",        "inline",
+                                   "__inline", "register",  "__inline__",    "constexpr",
+                                   "noexcept", "_Noreturn", "__extension__", "__forceinline",
+                                   "__THROW",  "__wur"};
 /// Those that change neither a type nor the calling convention.
-constexpr std::array kHarmlessAttributes{"always_inline", "cold",     "const",
-                                         "deprecated",    "flatten",  "hot",
-                                         "leaf",          "malloc",   "noclone",
-                                         "noipa",         "noinline", "nonnull",
-                                         "nothrow",       "pure",     "sysv_abi",
-                                         "unused",        "target",   "visibility",
-                                         "used",          "noreturn", "warn_unused_result"};
+constexpr std::array kHarmlessAttributes{"always_inline", "cold",           "const",
+                                         "deprecated",    "flatten",        "hot",
+                                         "leaf",          "malloc",         "noclone",
+                                         "noipa",         "noinline",       "nonnull",
+                                         "nothrow",       "pure",           "sysv_abi",
+                                         "unused",        "target",         "visibility",
+                                         "used",          "noreturn",       "warn_unused_result",
+                                         "nodiscard",     "maybe_unused",   "artificial",
+                                         "gnu_inline",    "returns_nonnull"};
 
 bool is_one_of(std::string_view word, const auto& words) {
   return std::ranges::find(words, word) != words.end();
@@ -101,6 +105,7 @@ class Parser {
     if (declaration.steps.empty() || declaration.steps.back().kind != Derivation::Kind::function) {
       tokens_.reject_expecting("a parameter list, as in 'uint32_t f(uint32_t x)'");
     }
+    skip_body();
     tokens_.accept(";");
     if (!tokens_.peek().empty()) tokens_.reject_expecting("the end of the prototype");
 
@@ -114,6 +119,14 @@ class Parser {
   }
 
  private:
+  /// A definition may be pasted whole, or up to its opening brace.
+  void skip_body() {
+    for (int depth = tokens_.accept("{") ? 1 : 0; depth > 0 && !tokens_.peek().empty();) {
+      const std::string_view token = tokens_.take();
+      depth += token == "{" ? 1 : token == "}" ? -1 : 0;
+    }
+  }
+
   Declaration parse_declaration(unsigned depth) {
     Declaration declaration{tokens_.position(), parse_specifiers()};
     parse_declarator(declaration, depth);
@@ -169,17 +182,21 @@ class Parser {
 
   bool accept_ignored() {
     if (is_one_of(tokens_.peek(), kIgnoredWords)) return tokens_.accept(tokens_.peek());
-    if (!tokens_.accept("__attribute__")) return false;
-    tokens_.expect("(");
-    tokens_.expect("(");
+    const bool is_standard = tokens_.peek() == "[" && tokens_.peek(1) == "[";
+    if (!is_standard && !tokens_.accept("__attribute__")) return false;
+    const std::string_view open = is_standard ? "[" : "(";
+    const std::string_view close = is_standard ? "]" : ")";
+    tokens_.expect(open);
+    tokens_.expect(open);
     skip_attribute();
     while (tokens_.accept(",")) skip_attribute();
-    tokens_.expect(")");
-    tokens_.expect(")");
+    tokens_.expect(close);
+    tokens_.expect(close);
     return true;
   }
 
   void skip_attribute() {
+    if (tokens_.peek(1) == "::" && tokens_.accept("gnu")) tokens_.take();
     std::string_view name = tokens_.peek();
     if (name.size() > 4 && name.starts_with("__")) name = name.substr(2, name.size() - 4);
     if (!is_one_of(name, kHarmlessAttributes)) {

@@ -11,6 +11,7 @@ namespace supo::contract {
 namespace {
 
 constexpr unsigned kMaxDepth = 32;
+constexpr size_t kMaxSignatureBytes = size_t{16} << 10;
 constexpr int64_t kMaxConstant = int64_t{1} << 40;
 
 using Constant = std::optional<int64_t>;
@@ -25,6 +26,10 @@ bool is_word_letter(char letter) {
 
 /// The length of the space or comment that `text` starts with.
 size_t blank_length(std::string_view text) {
+  // A macro's continued line, a web page's no-break space, and a byte-order mark.
+  for (const std::string_view blank : {"\\\n", "\\\r\n", "\u00a0", "\ufeff"}) {
+    if (text.starts_with(blank)) return blank.size();
+  }
   if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
   if (text.starts_with("/*")) {
     const size_t end = text.find("*/", 2);
@@ -37,7 +42,12 @@ size_t token_length(std::string_view text) {
   for (const std::string_view token : {"...", "<<", ">>", "::", "/*", "\"C\""}) {
     if (text.starts_with(token)) return token.size();
   }
-  return std::max<size_t>(1, std::ranges::find_if_not(text, is_word_letter) - text.begin());
+  size_t length = 0;
+  while (length < text.size() && is_word_letter(text[length]) &&
+         blank_length(text.substr(length)) == 0) {
+    ++length;
+  }
+  return std::max<size_t>(1, length);
 }
 
 int64_t parse_number(Tokens& tokens) {
@@ -107,6 +117,9 @@ Constant parse_operations(Tokens& tokens, int least_precedence, unsigned depth) 
 }  // namespace
 
 Tokens::Tokens(std::string_view text) : text_(text) {
+  if (text.size() > kMaxSignatureBytes) {
+    fail("bad --signature: it is longer than the limit of {} KiB", kMaxSignatureBytes >> 10);
+  }
   while (!text.empty()) {
     const size_t blank = blank_length(text);
     if (blank == 0) tokens_.push_back(text.substr(0, token_length(text)));

@@ -11,6 +11,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::driver {
 namespace {
@@ -77,7 +78,9 @@ bool is_c_source(const std::filesystem::path& path) { return path.extension() ==
 
 Input open_input(const Target& target, const x86::Cpu& cpu) {
   if (!is_c_source(target.file)) return {binary::File::open(target.file, target.function)};
-  if (read_file(target.file).find('\0') != std::string::npos) {
+  if (const std::string bytes = read_file(target.file); bytes.find('\0') != std::string::npos) {
+    if (is_utf16(bytes))
+      fail("{}: compilers read no UTF-16; save it as UTF-8", target.file.string());
     fail("{}: not C source; if it is an object file, name it .o", target.file.string());
   }
   const Compiler compiler{chosen_compiler(target.cc), cpu, split_words(target.cflags, "--cflags")};

@@ -11,6 +11,7 @@
 #include "llm/wire.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::llm {
 namespace {
@@ -31,7 +32,7 @@ bool is_replaceable(const fs::path& path) {
   std::error_code ignored;
   if (!fs::exists(path, ignored)) return true;
   if (!fs::is_regular_file(path, ignored)) return false;
-  const std::string text = read_file(path);
+  const std::string text = read_text_file(path);
   return text.empty() || version_of(text) != 0;
 }
 
@@ -56,7 +57,7 @@ Answer to_answer(const json::value& entry) {
 class Replay final : public Respondent {
  public:
   Replay(const fs::path& path, Warnings& warnings) : name_(path.string()), warnings_(warnings) {
-    const std::string text = read_file(path);
+    const std::string text = read_text_file(path);
     const unsigned version = version_of(text);
     if (version == 0) fail("{} is not a log that --llm-log wrote", name_);
     if (version > kVersion) fail("{} has version {}, which needs a newer supo", name_, version);

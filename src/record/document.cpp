@@ -20,6 +20,7 @@ json::value parse_json(std::string_view text) {
   json::error_code error;
   const std::string_view parsed = text.substr(0, parser.write(text, error));
   if (!error) parser.finish(error);
+  if (error == json::error::too_deep) fail("its JSON nests more than {} deep", options.max_depth);
   if (error) {
     fail("not valid JSON at line {} ({})", std::ranges::count(parsed, '\n') + 1, error.message());
   }

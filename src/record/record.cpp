@@ -8,8 +8,8 @@
 #include "record/document.hpp"
 #include "record/json.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::record {
 namespace {
@@ -17,18 +17,13 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::string_view kFormat = "supo proof record";
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr auto kVerdicts = std::to_array<std::string_view>({"proved", "bounded", "tested"});
 
 json::value parse_text(std::string_view text, std::string_view origin) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail("{}: the record is in UTF-16; save it as UTF-8", origin);
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (trim(text).empty()) fail("{}: the record is empty; restore it, or search again", origin);
 
   try {
-    return parse_json(text);
+    return parse_json(plain_text(text));
   } catch (const Error& error) {
     fail("{}: {}; restore the record, or search again", origin, error.what());
   }
@@ -138,6 +133,8 @@ Record parse(std::string_view text, std::string_view origin) {
   }
 }
 
-Record read(const std::filesystem::path& path) { return parse(read_file(path), path.string()); }
+Record read(const std::filesystem::path& path) {
+  return parse(read_text_file(path), path.string());
+}
 
 }  // namespace supo::record

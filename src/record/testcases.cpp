@@ -8,8 +8,8 @@
 #include "record/json.hpp"
 #include "record/testcase_json.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::record {
 namespace {
@@ -170,7 +170,7 @@ std::string to_text(const Testcases& testcases) {
 }
 
 Testcases read_testcases(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
+  const std::string text = read_text_file(path);
   try {
     const json::value document = parse_document(text, kTestcasesFormat);
     return read_sets(Field(document));

@@ -22,14 +22,22 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 std::string read_file(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto check_size = [&](size_t size) {
+    if (size > kMaxFileBytes) fail("{}: larger than the limit of 2 GiB", path.string());
+  };
   std::string contents;
+  if (struct stat status{}; file.is_open() && fstat(file.get(), &status) == 0) {
+    check_size(status.st_size);
+    contents.reserve(status.st_size);
+  }
   std::array<char, 65536> buffer{};
   while (file.is_open()) {
     const ssize_t count = read(file.get(), buffer.data(), buffer.size());
     if (count == 0) return contents;
     if (count < 0 && errno != EINTR) break;
-    if (count > 0) contents.append(buffer.data(), static_cast<size_t>(count));
-    if (contents.size() > kMaxFileBytes) fail("{}: larger than the limit of 2 GiB", path.string());
+    if (count < 0) continue;
+    check_size(contents.size() + count);
+    contents.append(buffer.data(), static_cast<size_t>(count));
   }
   fail("cannot read {}: {}", path.string(), last_error());
 }

@@ -48,8 +48,8 @@ for damage in 'tojson | .[:50]' '.version = 99' '.searches[0].proposals = -1'; d
   cmp damaged "$checkpoint"
 done
 
-# With no budget left, the checkpoint alone gives the result.
-cp saved "$checkpoint" && rm -f supo-out/f.{s,o,proof.json}
+# With no budget left, the checkpoint alone gives the result, even as Windows saves it.
+sed 's/$/\r/' saved | iconv -t UTF-16 >"$checkpoint" && rm -f supo-out/f.{s,o,proof.json}
 exits 0 search --target f.s "${brief[@]}"
 json '.results[0] | .status == "improved" and .verdict == "proved"'
 has 'resuming from' err

@@ -6,6 +6,7 @@
 #include "support/files.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
+#include "support/text_file.hpp"
 
 namespace supo::driver {
 namespace {
@@ -66,7 +67,8 @@ Seconds time_spent(const record::Checkpoint& checkpoint) {
 
 bool is_worth_keeping(const fs::path& checkpoint) {
   try {
-    return time_spent(record::parse_checkpoint(read_file(checkpoint))) > std::chrono::minutes(1);
+    return time_spent(record::parse_checkpoint(read_text_file(checkpoint))) >
+           std::chrono::minutes(1);
   } catch (const Error&) {
     return true;  // It may be a newer supo's.
   }
@@ -93,7 +95,7 @@ void Journal::resume() {
   constexpr std::string_view kRemedy = "remove it, or choose another folder with --out";
   record::Checkpoint stored;
   try {
-    stored = record::parse_checkpoint(read_file(path_));
+    stored = record::parse_checkpoint(read_text_file(path_));
   } catch (const Error& error) {
     fail("cannot resume from {}: {}; {}", path_.string(), error.what(), kRemedy);
   }
