@@ -12,6 +12,7 @@ declare -A packages=(
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"
+  [fuzz]="clang-19 jq libclang-rt-19-dev llvm-19"
 )
 # What is looked for where packages have other names. CMake looks for the libraries.
 declare -A programs=(
@@ -20,6 +21,7 @@ declare -A programs=(
   [package]="dpkg-shlibdeps file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3"
+  [fuzz]="clang++-19 jq"
 )
 
 cache=${XDG_CACHE_HOME:-${HOME:-$PWD}/.cache}/supo
