@@ -13,7 +13,7 @@ std::string_view vector_name(unsigned bits) {
   return bits == 128 ? "xmm" : bits == 256 ? "ymm" : "zmm";
 }
 
-std::string name(const OperandSpec& spec) {
+std::string operand_name(const OperandSpec& spec) {
   if (spec.fixed != kNoRegister) return name(spec.with_index(spec.fixed));
   switch (spec.kind) {
     case OperandKind::gpr: return fmt::format("r{}", spec.bits);
@@ -85,7 +85,7 @@ std::string name(const Form& form) {
   text += name(form.mnemonic);
   for (const OperandSpec& spec : form.operands()) {
     text += &spec == form.specs.data() ? " " : ", ";
-    text += name(spec);
+    text += operand_name(spec);
   }
   return text;
 }
