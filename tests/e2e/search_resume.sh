@@ -78,7 +78,7 @@ rm -r supo-out && mkdir supo-out
 jq '.searches[0].finalists[].code.bytes = ["31c0c3"]' saved >"$checkpoint"
 exits 0 search --target f.s "${brief[@]}"
 has 'dropped: it is wrong' err
-json '.results[0].status == "unchanged"'
+json '.results[0].after.listing | any(test("edi"))'
 
 # The first version's sample, of which 1000 proposals are left.
 jq --slurpfile now saved '(.job[] | select(.name == "target")) = ($now[0].job[] | select(.name == "target"))' \
