@@ -116,6 +116,11 @@ TEST(Prove, GivesUpAtEachLimit) {
   EXPECT_THAT(outcome({.cancel = &cancel}), HasSubstr("unknown: the proof was cancelled"));
   EXPECT_THAT(outcome({.timeout = Seconds(0.01)}), HasSubstr("unknown: the proof took more"));
   EXPECT_THAT(outcome({.effort = 0.05}), HasSubstr("unknown: the solver ran out"));
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // Z3 does not survive every failure to allocate.
+  EXPECT_THAT(outcome({.memory_bytes = size_t{1} << 20}),
+              ::testing::ContainsRegex("unknown: .*(memory|crashed)"));
+#endif
 }
 
 TEST(Reach, FindsAnInputForEachInstructionThatHasOne) {
