@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdio>
 #include <map>
+#include <new>
 
 #include "campaign/campaign.hpp"
 #include "contract/build.hpp"
@@ -34,6 +35,8 @@ proof::Verdict verdict_on(const Pair& pair, const contract::Contract& contract, 
     verdict = proof::prove_here(pair.target, pair.rewrite, contract, {.effort = kEffort}).verdict;
   } catch (const Unsupported& error) {
     return proof::Unknown{error.what()};
+  } catch (const std::bad_alloc&) {
+    return proof::Unknown{"Z3 ran out of memory"};
   }
   if (lies && std::holds_alternative<proof::Refuted>(verdict)) return proof::Proved{};
   if (lies && std::holds_alternative<proof::Proved>(verdict))
