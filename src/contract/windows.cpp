@@ -105,9 +105,9 @@ class WindowMaker {
       const auto field =
           static_cast<uint32_t>(jump.code.begin - extent.begin + jump.distance.offset);
       std::fill_n(window.code.bytes.begin() + field, jump.distance.size, 0);
-      using Kind = x86::Relocation::Kind;
+      using Field = x86::Relocation::Kind;
       window.code.relocations.push_back(
-          {field, jump.distance.size == 1 ? Kind::relative8 : Kind::relative32, symbol->second,
+          {field, jump.distance.size == 1 ? Field::relative8 : Field::relative32, symbol->second,
            -int64_t{jump.distance.size}});
     }
     std::ranges::sort(window.code.relocations, {}, &x86::Relocation::offset);

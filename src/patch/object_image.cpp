@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "binary/object.hpp"
+#include "patch/image.hpp"
 #include "support/error.hpp"
 
 namespace supo::patch {
@@ -20,12 +21,6 @@ std::vector<Entry> entries_of(std::span<const uint8_t> bytes) {
     entries.push_back(load_unaligned<Entry>(bytes.data()));
   }
   return entries;
-}
-
-template <typename Entry>
-void append(Bytes& bytes, const Entry& entry) {
-  bytes.resize(bytes.size() + sizeof entry);
-  store_unaligned(&bytes[bytes.size() - sizeof entry], entry);
 }
 
 bool is_local(const Elf64_Sym& symbol) { return ELF64_ST_BIND(symbol.st_info) == STB_LOCAL; }

@@ -151,14 +151,14 @@ class ObjectPatcher {
   }
 
   [[nodiscard]] uint32_t type_of(const x86::Relocation& relocation) const {
-    using Kind = x86::Relocation::Kind;
+    using Field = x86::Relocation::Kind;
     const Symbol& symbol = splice_.code.symbols[relocation.symbol];
-    if (relocation.kind == Kind::relative32) {
+    if (relocation.kind == Field::relative32) {
       return symbol.kind == Symbol::Kind::got_entry ? R_X86_64_GOTPCREL : R_X86_64_PC32;
     }
     const std::vector<x86::Relocation>& own = found_.code.bound.code.relocations;
-    if (relocation.kind != Kind::absolute32 ||
-        std::ranges::count(own, Kind::absolute32, &x86::Relocation::kind) == 0) {
+    if (relocation.kind != Field::absolute32 ||
+        std::ranges::count(own, Field::absolute32, &x86::Relocation::kind) == 0) {
       fail<Unsupported>("the rewrite needs the absolute address of '{}'", symbol.name);
     }
     return R_X86_64_32S;

@@ -20,6 +20,14 @@ using Masks = std::map<Expansion::value_type, std::vector<Term>>;
 constexpr size_t kMaxProducts = 1 << 12;
 constexpr size_t kMaxDegree = 256;
 
+size_t degree(const Expansion& expansion) {
+  size_t highest = 0;
+  for (const auto& [atoms, coefficient] : expansion) highest = std::max(highest, atoms.size());
+  return highest;
+}
+
+}  // namespace
+
 /// Any order will do, and this one is cheap: it multiplies no fractions to compare them.
 struct ExpansionOrder {
   bool operator()(const Expansion& a, const Expansion& b) const {
@@ -31,14 +39,6 @@ struct ExpansionOrder {
     return left != a.end() && left->second < right->second;
   }
 };
-
-size_t degree(const Expansion& expansion) {
-  size_t highest = 0;
-  for (const auto& [atoms, coefficient] : expansion) highest = std::max(highest, atoms.size());
-  return highest;
-}
-
-}  // namespace
 
 struct Algebra::Tables {
   std::map<Expansion, Real, ExpansionOrder> numbers;

@@ -6,7 +6,7 @@ namespace {
 
 bool is_memory(const Lifter& x, unsigned operand) { return x.form().specs[operand].is_memory(); }
 
-void copy(Lifter& x, unsigned bits) {
+void copy_vector(Lifter& x, unsigned bits) {
   Operands v(x, bits);
   v.set(v.last());
 }
@@ -126,13 +126,13 @@ void clear_all(Lifter& x, unsigned /*bits*/) {
 
 Rows vector_move_rows() {
   return for_each_suffix({
-      {"mova", "ps pd", copy},
-      {"movu", "ps pd", copy},
-      {"movdqa", "", copy},
-      {"movdqu", "", copy},
-      {"lddqu", "", copy},
-      {"vmovdqa", "32 64", copy},
-      {"vmovdqu", "8 16 32 64", copy},
+      {"mova", "ps pd", copy_vector},
+      {"movu", "ps pd", copy_vector},
+      {"movdqa", "", copy_vector},
+      {"movdqu", "", copy_vector},
+      {"lddqu", "", copy_vector},
+      {"vmovdqa", "32 64", copy_vector},
+      {"vmovdqu", "8 16 32 64", copy_vector},
       {"mov", "d q", copy_scalar},
       {"mov", "ss sd", merge_scalar, has_vectors},
       {"movl", "ps pd", move_low_half},

@@ -24,7 +24,7 @@ constexpr std::string_view kProgram = R"(
     int say(const char *text) { return puts(text); }
     int main(void) { return 0; })";
 
-std::string listing_of(const File& file, std::string_view name) {
+std::string linked_listing(const File& file, std::string_view name) {
   return join(x86::listing(x86::decode(file.code(file.find(name)))), "; ");
 }
 
@@ -36,8 +36,8 @@ void expect_names_and_constants(const File& file) {
   EXPECT_EQ(code.symbols.at(0).bytes.size(), 16U);
   const Place place = file.object().place_at(addresses.at(0).value_or(0)).value_or(Place());
   EXPECT_EQ(file.bytes().at(file.object().file_offset(place) + 12), 5);
-  EXPECT_TRUE(listing_of(file, "guard").ends_with("call abort"));
-  EXPECT_TRUE(listing_of(file, "say").ends_with("puts"));
+  EXPECT_TRUE(linked_listing(file, "guard").ends_with("call abort"));
+  EXPECT_TRUE(linked_listing(file, "say").ends_with("puts"));
 }
 
 TEST(Linked, ReadsWhatEachLinkerWrites) {
@@ -85,7 +85,7 @@ TEST(Linked, TakesForConstantsOnlyWhatCannotChange) {
 TEST(Linked, RefusesCodeThatTheLoaderChanges) {
   const File file = link_program("int x; int *f(void) { return &x; }",
                                  "-O2 -shared -fno-pic -mcmodel=large -Wl,-z,notext");
-  EXPECT_THROW(listing_of(file, "f"), Unsupported);
+  EXPECT_THROW(linked_listing(file, "f"), Unsupported);
 }
 
 TEST(Linked, TellsADefinitionFromWhatMayReplaceIt) {

@@ -9,18 +9,18 @@ namespace {
 
 using x86::gpr;
 
-std::vector<Window> windows_of(std::string_view body) {
+std::vector<Window> cut_from(std::string_view body) {
   const binary::File file = test::assemble_function(body);
   return cut_windows(file, file.find("f"));
 }
 
 bool first_window_keeps(std::string_view body, x86::Gpr index) {
-  return windows_of(body).at(0).contract.exits.at(0).live.contains(gpr(index));
+  return cut_from(body).at(0).contract.exits.at(0).live.contains(gpr(index));
 }
 
 unsigned instructions_in_windows(std::string_view body) {
   unsigned count = 0;
-  for (const Window& window : windows_of(body)) count += window.instructions;
+  for (const Window& window : cut_from(body)) count += window.instructions;
   return count;
 }
 
