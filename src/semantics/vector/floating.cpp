@@ -47,7 +47,7 @@ Compute with_immediate(Value (*function)(Value, unsigned), unsigned used_bits = 
 
 /// A legacy form, which is the one whose destination is a source, has only the first eight
 /// predicates.
-Value compare_floats(Operands& v, unsigned) {
+Value compare_by_predicate(Operands& v, unsigned) {
   const Value a = v.first();
   return compare_floats(a, v.last(), v.immediate() % (v.last_operand() == 1 ? 8 : 32));
 }
@@ -178,7 +178,7 @@ Rows float_rows() {
   add_all(rows, "sqrt", square_root);
   add_all(rows, "min", extreme(true));
   add_all(rows, "max", extreme(false));
-  add_all(rows, "cmp", compare_floats);
+  add_all(rows, "cmp", compare_by_predicate);
   add_all(rows, "round", with_immediate(round_scaled, 0x0f));
   add_all(rows, "vrndscale", with_immediate(round_scaled));
   add_all(rows, "vreduce", with_immediate(reduce));
