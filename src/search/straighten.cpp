@@ -40,11 +40,25 @@ size_t loadable(std::span<const Term> pieces) {
   return std::bit_floor(count);
 }
 
+/// "Neither less nor equal", which is how the flags say "greater", as one comparison; or nothing.
+Term as_greater(Term term) {
+  if (term->kind != TermKind::bit_and || term->bits != 1) return {};
+  for (const Term arg : term->args) {
+    const Term denied = ~arg;
+    if (denied->kind != TermKind::less && denied->kind != TermKind::less_signed) continue;
+    const auto [a, b] = std::pair(denied->args[0], denied->args[1]);
+    if (term != (arg & ~equal(a, b))) continue;
+    return denied->kind == TermKind::less ? less(b, a) : less_signed(b, a);
+  }
+  return {};
+}
+
 /// Memory that was stored under a condition comes back as one choice for each byte. This makes
 /// them one choice of words.
 Term regroup(Term term, proof::TermMap<Term>& done) {
   if (term->args.empty() || term->is_unknown()) return term;
   if (const auto known = done.find(term); known != done.end()) return known->second;
+  if (const Term greater = as_greater(term)) return done[term] = regroup(greater, done);
   const auto is_choice = [&](Term piece) {
     return piece->kind == TermKind::select && piece->args[0] == term->args[0]->args[0];
   };

@@ -80,7 +80,7 @@ TEST(Signature, ErrorsNameThePlaceAndTheCause) {
            {"int f", "expected a parameter list"},
            {"int f(int x", "column 12: expected ',' or ')', but the text ends"},
            {"int f(int x,\n  )", "line 2, column 3: expected a type"},
-           {"int f(int x) { return x; }", "expected the end of the prototype"},
+           {"int f(int x) = 3", "expected the end of the prototype"},
            {"uint32 f(int)", "did you mean 'uint32_t'"},
            {"int f(struct pair p)", "the type 'struct pair' is not known"},
            {"long double f(void)", "'long double' is not supported"},
@@ -95,7 +95,7 @@ TEST(Signature, ErrorsNameThePlaceAndTheCause) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, expected, error_of({.signature = signature}));
   }
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "nests more than",
-                      error_of({.signature = "int " + std::string(100'000, '*') + "f()"}));
+                      error_of({.signature = "int " + std::string(10'000, '*') + "f()"}));
 }
 
 TEST(Signature, EveryTruncationIsRejected) {

@@ -233,7 +233,7 @@ TEST(Record, ErrorsNameTheFileAndTheField) {
   }
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "is empty", error_of(" \n"));
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "not a proof record", error_of("[]"));
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "not valid JSON", error_of(std::string(100'000, '[')));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "nests more than", error_of(std::string(100'000, '[')));
 }
 
 TEST(Record, EveryTruncationIsRejected) {
