@@ -116,7 +116,7 @@ contract::Contract build_contract(const Input& input, const binary::Function& fu
   if (!input.source) return build_contract(input.file, function, target);
   binary::Function standard = function;
   standard.is_local &= std::ranges::count(input.source->kept, function.name) == 0;
-  const contract::Contract compiled = build_contract(input.file, standard, target);
+  contract::Contract compiled = build_contract(input.file, standard, target);
   if (standard.is_local || compiled.source != contract::Contract::Source::dwarf) return compiled;
 
   const binary::DebugInfo debug = binary::read_debug_info(input.file, standard);

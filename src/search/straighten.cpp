@@ -40,15 +40,26 @@ size_t loadable(std::span<const Term> pieces) {
   return std::bit_floor(count);
 }
 
+std::vector<Term> unknowns_of(Term term) {
+  std::vector<Term> parts = parts_of({&term, 1}, proof::Addresses::skip);
+  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
+  return parts;
+}
+
 /// "Neither less nor equal", which is how the flags say "greater", as one comparison; or nothing.
+/// An equality takes many shapes, so any on the same unknowns is taken for the right one.
 Term as_greater(Term term) {
-  if (term->kind != TermKind::bit_and || term->bits != 1) return {};
-  for (const Term arg : term->args) {
-    const Term denied = ~arg;
-    if (denied->kind != TermKind::less && denied->kind != TermKind::less_signed) continue;
-    const auto [a, b] = std::pair(denied->args[0], denied->args[1]);
-    if (term != (arg & ~equal(a, b))) continue;
-    return denied->kind == TermKind::less ? less(b, a) : less_signed(b, a);
+  if (term->kind != TermKind::bit_and || term->bits != 1 || term->args.size() != 2) return {};
+  const auto is_equality = [](Term part) { return part->kind == TermKind::equal; };
+  for (const size_t side : {0, 1}) {
+    const Term order = ~term->args[side];
+    const Term same = ~term->args[1 - side];
+    if ((order->kind == TermKind::less || order->kind == TermKind::less_signed) &&
+        std::ranges::all_of(conjuncts(same), is_equality) &&
+        unknowns_of(order) == unknowns_of(same)) {
+      const auto is_below = order->kind == TermKind::less ? proof::less : proof::less_signed;
+      return is_below(order->args[1], order->args[0]);
+    }
   }
   return {};
 }

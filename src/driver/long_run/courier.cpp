@@ -68,11 +68,11 @@ void Courier::withdraw() {
   stop();
   if (!replaced_) return;
   std::error_code ignored;
-  for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
-    if (std::ranges::count(*replaced_, *path, &FileContents::path) == 0) {
-      std::filesystem::remove(*path, ignored);
+  std::for_each(paths_.rbegin(), paths_.rend(), [&](const std::filesystem::path& path) {
+    if (std::ranges::count(*replaced_, path, &FileContents::path) == 0) {
+      std::filesystem::remove(path, ignored);
     }
-  }
+  });
   if (!replaced_->empty()) write_together(*replaced_);
 }
 

@@ -198,7 +198,7 @@ std::optional<std::string> signature_of(const Source& source, const binary::Prot
     for (size_t i = 0; i < count; ++i) {
       parameters.push_back(spell_parameter(compiled.parameters[i], all[i], with_variables));
     }
-    const std::string text = fmt::format(
+    std::string text = fmt::format(
         "{}({})", append_word(spell_type(compiled.result), compiled.name), join(parameters, ", "));
     if (try_signature(text)) return text;
   }
