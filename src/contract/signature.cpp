@@ -316,7 +316,7 @@ class Parser {
   bool shares_memory_ = false;
 };
 
-std::string to_string(const Prototype::Parameter& parameter) {
+std::string parameter_text(const Prototype::Parameter& parameter) {
   const CType& type = parameter.type;
   if (type.declared_bytes == 0 && type.declared_length.empty()) {
     return append_word(type.spelling, parameter.name);
@@ -339,7 +339,7 @@ std::string as_factor(const std::string& expression) {
 std::string to_string(const Prototype& prototype) {
   std::vector<std::string> parameters(prototype.parameters.size());
   std::ranges::transform(prototype.parameters, parameters.begin(),
-                         [](const auto& parameter) { return to_string(parameter); });
+                         [](const auto& parameter) { return parameter_text(parameter); });
   if (prototype.is_variadic) parameters.emplace_back("...");
   return fmt::format("{}({})", append_word(prototype.result.spelling, prototype.name),
                      parameters.empty() ? "void" : join(parameters, ", "));
