@@ -51,8 +51,7 @@ std::optional<unsigned> Evaluator::measure(float margin) {
   const int limit = reference_total_ + allowed;
   // A wrong reference leaves room for being worse on some testcases and better on others. A rewrite
   // that is half a testcase's worth behind on the first few very seldom catches up.
-  const int patience =
-      std::max(allowed, 0) + reference_total_ / static_cast<int>(2 * examples_.size());
+  const int patience = std::max(allowed, 0) + half_a_testcase_;
   int total = 0;
   int behind = 0;
   backward_jumps_ = 0;
@@ -77,6 +76,7 @@ unsigned Evaluator::measure() { return measure(kFar).value_or(kFar); }
 void Evaluator::adopt() {
   std::swap(reference_, trial_);
   reference_total_ = trial_total_;
+  half_a_testcase_ = reference_total_ / static_cast<int>(2 * examples_.size());
 }
 
 void Evaluator::promote(size_t position) {

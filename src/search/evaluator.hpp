@@ -82,6 +82,7 @@ class Evaluator {
   std::vector<int> reference_;
   std::vector<int> trial_;
   int reference_total_ = 0;
+  int half_a_testcase_ = 0;  ///< Of the reference's distance.
   int trial_total_ = 0;
   uint64_t backward_jumps_ = 0;
   size_t few_ = 0;  ///< Enough testcases to tell right from wrong, most of the time.

@@ -109,7 +109,10 @@ void Translator::make(const Instruction& instruction, Translation& translation) 
   translation.instruction = instruction;
   translation.size = written ? static_cast<uint8_t>(a_.offset()) : 0;
   translation.ends_in_jump = instruction.jumps_within();
-  std::memcpy(translation.bytes.data(), a_.bufferData(), translation.bytes.size());
+  constexpr size_t kUsualBytes = 16;
+  std::memcpy(translation.bytes.data(), a_.bufferData(), kUsualBytes);
+  if (translation.size > kUsualBytes)
+    std::memcpy(translation.bytes.data(), a_.bufferData(), translation.bytes.size());
 }
 
 Translator::Handling Translator::handling_of(const x86::Form& form) {
