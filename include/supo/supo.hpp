@@ -58,14 +58,16 @@ struct ModelOptions {
   std::optional<double> weight;
   std::string hint;
   bool no_source = false;
-  unsigned parallel = 1;
-  double timeout_seconds = 300;
+  unsigned parallel = 4;
+  double timeout_seconds = 900;
   std::optional<uint64_t> max_requests;  ///< For the whole run, as is max_tokens.
   std::optional<uint64_t> max_tokens;
-  unsigned reply_tokens = 1024;
-  unsigned context = 3000;
+  unsigned reply_tokens = 32768;  ///< With the model's reasoning.
+  unsigned context = 32000;
   std::filesystem::path log;
   std::filesystem::path replay;
+  std::string command;  ///< In place of a server: a shell command, from the prompt to the reply.
+  std::string effort = "medium";  ///< Of the model's reasoning: "none", "low", "medium" or "high".
 };
 
 struct SearchOptions {

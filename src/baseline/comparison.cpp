@@ -13,11 +13,13 @@ using search::Provenance;
 /// One for each build, the best first.
 std::vector<std::pair<Baseline, const Build*>> rank_builds(std::span<const Build> builds,
                                                            search::Verifier& verifier,
-                                                           const Candidate& result) {
+                                                           const Candidate& result,
+                                                           const std::atomic<bool>* cancel) {
   std::vector<Candidate> codes;
   for (const Build& build : builds)
     codes.push_back({build.program, verifier.estimate(build.program)});
-  verifier.measure(codes, result.program);
+  for (Candidate& code : codes) code.cost.is_behind_jump = false;
+  verifier.measure(codes, result.program, {.cancel = cancel, .usual_time = Seconds(0.2)});
   const search::Ranking ranking{verifier.options().objective, result.cost};
   std::vector<std::pair<Baseline, const Build*>> ranked;
   for (size_t i = 0; i < builds.size(); ++i) {
@@ -37,9 +39,10 @@ std::vector<std::pair<Baseline, const Build*>> rank_builds(std::span<const Build
 }
 
 /// The search does not prove a seed that has no chance of winning, so this makes a short attempt.
-bool is_refuted(const x86::Program& program, const search::Verifier& verifier) {
-  proof::Limits limits{.effort = 1};
-  if (!verifier.options().is_repeatable) limits.timeout = Seconds(1);
+bool is_refuted(const x86::Program& program, const search::Verifier& verifier,
+                const std::atomic<bool>* cancel) {
+  proof::Limits limits{.effort = 1, .cancel = cancel};
+  if (!verifier.options().is_repeatable) limits.timeout = Seconds(0.3);
   const std::optional<search::Rejection> rejection = verifier.prove(program, limits);
   return rejection && rejection->kind == search::Rejection::Kind::refuted;
 }
@@ -61,18 +64,18 @@ Provenance provenance_of(const Candidate& result, std::span<const Build> builds,
 
 }  // namespace
 
-Comparison compare(const Compilers& compilers, search::Verifier& verifier,
-                   const Candidate& result) {
+Comparison compare(const Compilers& compilers, search::Verifier& verifier, const Candidate& result,
+                   const std::atomic<bool>* cancel) {
   const std::vector<Build> builds = compilers.builds_of(verifier.region());
   Comparison comparison{.compilers = compilers.names(),
                         .programs = builds.size(),
                         .provenance = provenance_of(result, builds, verifier.region().contract)};
   bool has_best = false;
-  for (auto& [baseline, build] : rank_builds(builds, verifier, result)) {
+  for (auto& [baseline, build] : rank_builds(builds, verifier, result, cancel)) {
     if (!has_best && baseline.is_valid) {
       const bool is_known =
           build == builds.data() || search::is_same_code(build->program, result.program);
-      has_best = baseline.is_valid = is_known || !is_refuted(build->program, verifier);
+      has_best = baseline.is_valid = is_known || !is_refuted(build->program, verifier, cancel);
       comparison.best = baseline;
     }
     if (const auto& timing = baseline.code.cost.timing; timing && !comparison.nanoseconds) {

@@ -21,10 +21,18 @@ struct Comparison {
   std::vector<std::string> compilers;
   size_t programs = 0;            ///< How many different ones they gave, with the target.
   search::Provenance provenance;  ///< The result's, now that it may turn out to be a compiler's.
+
+  /// Whether the result is measurably slower than code that the user could have had. Only a proof
+  /// would show that of -ffast-math.
+  [[nodiscard]] bool is_beaten(cost::Objective objective) const {
+    constexpr double kClearlySlower = 0.97;
+    return objective != cost::Objective::size && best.code.cost.timing &&
+           best.speedup < kClearlySlower && best.name.find(kFastMathFlags) == std::string::npos;
+  }
 };
 
 /// `result` may be the target. Throws Unsupported if the function has no testcases.
 Comparison compare(const Compilers& compilers, search::Verifier& verifier,
-                   const search::Candidate& result);
+                   const search::Candidate& result, const std::atomic<bool>* cancel);
 
 }  // namespace supo::baseline

@@ -1,6 +1,7 @@
 #include "baseline/compilers.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "source/march.hpp"
 #include "support/error.hpp"
@@ -57,7 +58,13 @@ Compilers::Compilers(const source::Source& source, const contract::Numerics& num
     }
   }
   std::vector<std::optional<binary::File>> files(jobs.size());
-  parallel_for(jobs.size(), usable_cores(), [&](size_t i) {
+  // If time is short, the usual setting of each compiler matters most.
+  std::vector<size_t> order(jobs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](size_t i) { return jobs[i].second == kPlainFlags; });
+  parallel_for(jobs.size(), usable_cores(), [&](size_t turn) {
+    const size_t i = order[turn];
+    if (cancel != nullptr && *cancel) return;
     try {
       const std::string image = jobs[i].first.compile(source.path, source.epilogue());
       files[i] = binary::File::from_bytes(source.path, {image.begin(), image.end()});
@@ -101,11 +108,12 @@ std::vector<Build> Compilers::builds_of(const region::Region& function) const {
   return builds;
 }
 
-void Compilers::add_seeds(search::Verifier& verifier) const {
-  const std::vector<Build> builds = builds_of(verifier.region());
-  for (const auto& [program, settings] : std::span(builds).subspan(1)) {
-    verifier.add_seed({program, {search::Provenance::Kind::compiler, settings.front().name()}});
-  }
+std::vector<search::Proposal> Compilers::seeds_for(const region::Region& function) const {
+  const std::vector<Build> builds = builds_of(function);
+  std::vector<search::Proposal> seeds;
+  for (const auto& [program, settings] : std::span(builds).subspan(1))
+    seeds.push_back({program, {search::Provenance::Kind::compiler, settings.front().name()}});
+  return seeds;
 }
 
 }  // namespace supo::baseline

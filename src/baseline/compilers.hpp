@@ -24,7 +24,7 @@ struct Build {
 /// A C file as each installed compiler makes it at several settings. None of it is trusted.
 class Compilers {
  public:
-  /// Compiles them all, in parallel. One that fails is left out.
+  /// Compiles them all, in parallel. One that fails, or that `cancel` stops, is left out.
   Compilers(const source::Source& source, const contract::Numerics& numerics,
             const std::atomic<bool>* cancel);
 
@@ -34,7 +34,8 @@ class Compilers {
   /// no extension that neither the CPU nor the target has.
   [[nodiscard]] std::vector<Build> builds_of(const region::Region& function) const;
 
-  void add_seeds(search::Verifier& verifier) const;
+  /// The builds other than the target.
+  [[nodiscard]] std::vector<search::Proposal> seeds_for(const region::Region& function) const;
 
  private:
   std::vector<std::pair<Setting, binary::File>> objects_;

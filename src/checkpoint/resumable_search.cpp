@@ -21,18 +21,21 @@ Provenance provenance_of(const record::Checkpoint::Finalist& finalist) {
 
 }  // namespace
 
-ResumableSearch::ResumableSearch(Store& store, search::Verifier& verifier, Warnings& warnings)
+ResumableSearch::ResumableSearch(Store& store, search::Verifier& verifier, Warnings& warnings,
+                                 const std::atomic<bool>* cancel)
     : store_(store), verifier_(verifier), entry_(store.begin(verifier.region().key())) {
-  constexpr size_t kMostRecalled = 6;
+  constexpr size_t kMostRecalled = 16;
   std::vector<search::Proposal> proved;
   for (const auto& finalist :
        std::span(entry_.finalists).first(std::min(entry_.finalists.size(), kMostRecalled))) {
     try {
       const search::Proposal proposal{semantics::decode_modelled(finalist.code),
-                                      provenance_of(finalist)};
-      if (const auto rejection = verifier.admit(proposal)) fail("{}", describe(*rejection));
+                                      provenance_of(finalist), finalist.relation};
+      if (const auto rejection = verifier.admit(proposal, {.cancel = cancel}))
+        fail("{}", describe(*rejection));
       proved.push_back(proposal);
     } catch (const Error& error) {
+      if (cancel != nullptr && *cancel) fail<Unsupported>("the search was interrupted");
       warnings.add(fmt::format("an earlier rewrite of {} is dropped: {}",
                                verifier.region().function.name, error.what()));
     }
@@ -86,7 +89,9 @@ void ResumableSearch::store_finalists(const std::vector<search::Candidate>& fina
                               ? known->second
                               : output::assemble_unproved(verifier_.region(), finalist.program));
     const Provenance& provenance = finalist.provenance;
-    if (code) entry_.finalists.push_back({*code, stored_name(provenance), provenance.is_model()});
+    if (code)
+      entry_.finalists.push_back(
+          {*code, stored_name(provenance), provenance.is_model(), finalist.relation});
   }
 }
 

@@ -11,8 +11,13 @@ enum class State : uint8_t { running, interrupted, done };
 class ResumableSearch {
  public:
   /// Hands the verifier the stored rewrites, to be proved again, and the stored counterexamples.
-  /// Throws Unsupported if there are any, and the region cannot be searched.
-  ResumableSearch(Store& store, search::Verifier& verifier, Warnings& warnings);
+  /// Throws Unsupported if there are any, and the region cannot be searched, or if `cancel`
+  /// turns true first.
+  ResumableSearch(Store& store, search::Verifier& verifier, Warnings& warnings,
+                  const std::atomic<bool>* cancel);
+
+  /// The state of the model's bandit. It is saved with the next update.
+  [[nodiscard]] std::vector<record::Checkpoint::Arm>& prompts() { return entry_.prompts; }
 
   /// What earlier runs have left of the budget, if it is worth a search.
   [[nodiscard]] std::optional<search::Budget> remainder(search::Budget budget) const;

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "driver/input.hpp"
 #include "driver/policy.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace supo::cli {
 
@@ -104,6 +107,23 @@ x86::Cpu read_cpu(const Arguments& arguments) {
   return driver::choose_cpu(
       arguments.text("cpu").value_or(""),
       {.cc = arguments.text("cc").value_or(""), .cflags = arguments.text("cflags").value_or("")});
+}
+
+Option size_option() {
+  return {"size", "NAME=N",
+          "The value of a length or an integer argument to time at (default 1024)", true};
+}
+
+sandbox::InputSize read_size(const Arguments& arguments) {
+  sandbox::InputSize size;
+  for (const std::string& entry : arguments.list("size")) {
+    const std::vector<std::string> parts = split(entry, "=");
+    const double value = parts.size() == 2 ? parse_real("size", parts[1]) : -1;
+    if (value < 0 || value > INT32_MAX || value != std::floor(value))
+      fail("--size takes NAME=N with a whole number, such as n=4096, not '{}'", entry);
+    size.values[parts[0]] = static_cast<int64_t>(value);
+  }
+  return size;
 }
 
 OptionGroup general_options() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "sandbox/generate.hpp"
 #include "supo/supo.hpp"
 #include "x86/cpu.hpp"
 
@@ -20,6 +21,9 @@ x86::Cpu read_cpu(const Arguments& arguments);
 
 OptionGroup model_options();
 ModelOptions read_model(const Arguments& arguments);
+
+Option size_option();
+sandbox::InputSize read_size(const Arguments& arguments);
 
 OptionGroup general_options();
 

@@ -76,6 +76,10 @@ object describe_model(const driver::Outcome& outcome) {
           {"tokens", usage.tokens()},
           {"prompt_tokens", usage.prompt_tokens},
           {"reply_tokens", usage.reply_tokens},
+          {"cached_tokens", usage.cached_tokens},
+          {"reasoning_tokens", usage.reasoning_tokens},
+          {"unanswered_tokens", usage.unanswered_tokens},
+          {"tokens_are", usage.is_estimated ? "estimated" : "counted"},
           {"warnings", strings(outcome.warnings)}};
 }
 

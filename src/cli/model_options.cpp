@@ -11,7 +11,8 @@ void read_server(const Arguments& arguments, ModelOptions& llm) {
   llm.replay = arguments.text("llm-replay").value_or("");
   llm.url = arguments.text("llm-url").value_or("");
   llm.model = arguments.text("llm-model").value_or("");
-  if (!llm.replay.empty()) return;
+  llm.command = arguments.text("llm-command").value_or("");
+  if (!llm.replay.empty() || !llm.command.empty()) return;
   if (llm.url.empty()) llm.url = environment("SUPO_LLM_URL");
   if (!llm.url.empty() && llm.model.empty()) llm.model = environment("SUPO_LLM_MODEL");
 }
@@ -25,8 +26,14 @@ OptionGroup model_options() {
       {{"llm-url", "URL",
         "Its server, such as http://localhost:8080 (default: SUPO_LLM_URL). A key goes in "
         "SUPO_LLM_API_KEY"},
+       {"llm-command", "COMMAND",
+        "In place of a server: a shell command that reads a prompt and writes the reply. It runs "
+        "in an empty folder"},
        {"llm-model", "NAME", "The model to ask for (default: SUPO_LLM_MODEL)"},
        {"llm-api", "NAME", "auto (default), openai or anthropic"},
+       {"llm-effort", "NAME",
+        fmt::format("How long it should reason: none, low, medium or high (default {})",
+                    usual.effort)},
        {"llm-weight", "X",
         fmt::format("The share of moves that take a waiting program of its; at 1 there are no "
                     "random moves (default {})",
@@ -38,7 +45,7 @@ OptionGroup model_options() {
        {"llm-max-requests", "N", "For the whole run (default: no limit)"},
        {"llm-max-tokens", "N", "Of prompts and replies, for the whole run (default: no limit)"},
        {"llm-reply-tokens", "N",
-        fmt::format("The most in one reply (default {})", usual.reply_tokens)},
+        fmt::format("The most in one reply, with its reasoning (default {})", usual.reply_tokens)},
        {"llm-context", "N",
         fmt::format("The most tokens in one prompt (default {})", usual.context)},
        {"llm-log", "FILE", "Save the prompts and replies"},
@@ -52,6 +59,7 @@ ModelOptions read_model(const Arguments& arguments) {
   };
   read_server(arguments, llm);
   llm.api = arguments.text("llm-api").value_or(llm.api);
+  llm.effort = arguments.text("llm-effort").value_or(llm.effort);
   llm.weight = arguments.real("llm-weight");
   llm.hint = arguments.text("llm-hint").value_or("");
   llm.no_source = arguments.has("llm-no-source");

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 
@@ -24,6 +24,7 @@ OptionGroup goal_options() {
            {"objective", "NAME", "speed (default), latency, throughput or size"},
            {"accept", "VERDICT", "Take a weaker result too: bounded or tested", true},
            {"bound", "N", "The most rounds of each loop (default: the prover chooses)"},
+           size_option(),
            {"out", "DIR", "Where the results go (default supo-out)"},
            {"time", "TIME", "For each function, such as 500ms, 10s (default) or 5m"},
            {"iterations", "N",
@@ -73,6 +74,10 @@ OptionGroup tuning_options() {
        {"retries", "N", with_default("Quick variations of a rejected proposal", usual.retries)},
        {"move-weights", "LIST",
         "Such as opcode=0.2,swap=0. The moves are " + join(search::move_names(), ", "), true},
+       {"without", "LIST",
+        fmt::format("Leave out these proposers of whole programs: all, or some of {}",
+                    fmt::join(search::kProposers, ", ")),
+        true},
        {"correctness-weight", "X",
         with_default("The cost of a wrong bit", usual.correctness_weight)},
        {"performance-weight", "X",
@@ -114,6 +119,11 @@ void read_tuning(const Arguments& arguments, search::Options& settings) {
   read("performance-weight", settings.performance_weight);
   read("misplacement-penalty", settings.misplacement_penalty);
   read("fault-penalty", settings.fault_penalty);
+  settings.size = read_size(arguments);
+  settings.without = arguments.list("without");
+  if (std::erase(settings.without, "all") != 0)
+    settings.without.insert(settings.without.end(), search::kProposers.begin(),
+                            search::kProposers.end());
   settings.allow = arguments.list("allow");
   settings.deny = arguments.list("deny");
 }

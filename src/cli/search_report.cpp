@@ -61,6 +61,19 @@ std::string moves_field(const search::Statistics& statistics) {
   return wrapped_field("moves", counts.empty() ? "" : "accepted/proposed: " + join(counts, " "));
 }
 
+std::string spending_text(const llm::Usage& usage) {
+  const auto part = [](uint64_t count, std::string_view what) {
+    return count == 0 ? "" : fmt::format(" ({} {})", count, what);
+  };
+  return fmt::format(
+      "{}{} in prompts{}, {} in replies{}{}", usage.is_estimated ? "about " : "",
+      usage.prompt_tokens, part(usage.cached_tokens, "cached"), usage.reply_tokens,
+      part(usage.reasoning_tokens, "reasoning"),
+      usage.unanswered_tokens == 0
+          ? ""
+          : fmt::format("; about {} more in prompts that were abandoned", usage.unanswered_tokens));
+}
+
 std::string model_field(const driver::Outcome& outcome, const search::Statistics& statistics) {
   if (!outcome.llm) return "";
   const llm::Usage& usage = *outcome.llm;
@@ -69,11 +82,13 @@ std::string model_field(const driver::Outcome& outcome, const search::Statistics
       usage.is_replayed ? " (replayed)" : "", usage.replies, count_of(usage.requests, "request"),
       count_of(usage.tokens(), "token"), count_of(statistics.model_programs, "program"),
       statistics.model_accepted)};
+  if (usage.tokens() + usage.unanswered_tokens > 0) lines.push_back(spending_text(usage));
   if (outcome.status() == Status::improved) {
     const search::Provenance& provenance = outcome.after.provenance;
-    const bool is_compilers = provenance.kind == search::Provenance::Kind::compiler;
+    const bool is_seeded = provenance.kind == search::Provenance::Kind::compiler ||
+                           provenance.kind == search::Provenance::Kind::seed;
     lines.emplace_back(provenance.is_model() ? "the rewrite descends from one of them"
-                       : is_compilers        ? "the rewrite descends from none of them"
+                       : is_seeded           ? "the rewrite descends from none of them"
                                              : "the rewrite comes from random moves alone");
   }
   return field("model", lines);
@@ -120,12 +135,13 @@ std::string region_text(const driver::RegionOutcome& outcome,
   if (!record.window) {
     return text + field("timing", timing_text(improvement)) +
            field("jump", record.counts_jump
-                             ? "it will lie behind a jump, which is in the cycles but in no timing"
+                             ? "it will lie behind a jump, which is in the cycles and the timing"
                              : "");
   }
   return field("window", fmt::format("at {:#x}, about {:.0f}% of the function's time: {}",
                                      record.window->offset, 100 * outcome.share, outcome.reason)) +
-         "\n" + text + field("wrote", improvement.record_file.string()) + "\n";
+         "\n" + text + field("timing", timing_text(improvement)) +
+         field("wrote", improvement.record_file.string()) + "\n";
 }
 
 }  // namespace
@@ -178,8 +194,7 @@ std::string no_model_text(std::span<const driver::Outcome> outcomes) {
     return !each.regions.empty() && !each.llm;
   };
   if (std::ranges::none_of(outcomes, lacks_model)) return "";
-  return "\nOnly random moves were used. To add a language model, run tools/serve-llm or give "
-         "--llm-url.\n";
+  return "\nNo language model was used. To add one, give --llm-url or --llm-command.\n";
 }
 
 }  // namespace supo::cli

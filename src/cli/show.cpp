@@ -7,6 +7,7 @@
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "driver/input.hpp"
+#include "driver/optimise.hpp"
 #include "output/artifact.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -54,6 +55,15 @@ std::string flow_graph_text(const Target& target, const x86::Cpu& cpu) {
   return dot_graph(function.demangled, driver::basic_blocks(input.file, function));
 }
 
+std::string prompt_text(const Arguments& arguments) {
+  SearchOptions options{.target = read_target(arguments)};
+  options.cpu = arguments.text("cpu").value_or(options.cpu);
+  options.objective = arguments.text("objective").value_or(options.objective);
+  options.llm.hint = arguments.text("llm-hint").value_or("");
+  options.llm.no_source = arguments.has("llm-no-source");
+  return driver::first_prompt(driver::SearchJob(options, arguments.has("cpu")));
+}
+
 ExitStatus perform_show(const Arguments& arguments) {
   if (const std::string target = arguments.required("target");
       target.ends_with(record::kExtension)) {
@@ -62,6 +72,12 @@ ExitStatus perform_show(const Arguments& arguments) {
     return ExitStatus::success;
   }
   const x86::Cpu cpu = read_cpu(arguments);
+  if (arguments.has("prompt")) {
+    if (arguments.has("json") || arguments.has("dot"))
+      fail("--prompt is a format of its own; leave out --json and --dot");
+    print(prompt_text(arguments));
+    return ExitStatus::success;
+  }
   if (arguments.has("dot")) {
     if (arguments.has("json")) fail("--dot and --json are two formats; choose one");
     print(flow_graph_text(read_target(arguments), cpu));
@@ -78,11 +94,17 @@ Command show_command() {
   const OptionGroup estimate{"The estimate", {cpu_option("The processor")}};
   const OptionGroup graph{"The graph",
                           {{"dot", "", "Print the control-flow graph for Graphviz instead"}}};
+  const OptionGroup prompt{
+      "The prompt",
+      {{"prompt", "", "Print the task as a language model would get it instead"},
+       {"objective", "NAME", "Its goal: speed (default), latency, throughput or size"},
+       {"llm-hint", "TEXT", "Advice to add to it"},
+       {"llm-no-source", "", "Leave out the function's source"}}};
   return {.name = "show",
           .summary = "List a function, with its contract and its estimated cycles, or a record",
-          .usage = "--target FILE [--function NAME] [--dot]",
+          .usage = "--target FILE [--function NAME] [--dot | --prompt]",
           .example = "--target bits.o --function count_ones --cpu znver3",
-          .groups = {region_options(), estimate, graph, general_options()},
+          .groups = {region_options(), estimate, graph, prompt, general_options()},
           .perform = perform_show};
 }
 

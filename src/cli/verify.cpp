@@ -73,7 +73,8 @@ ExitStatus perform_verify(const Arguments& arguments) {
                                    .cpu = cpu,
                                    .accept = proof::parse_acceptance(arguments.list("accept")),
                                    .measures = arguments.has("measure"),
-                                   .config = arguments.text("config").value_or("")});
+                                   .config = arguments.text("config").value_or(""),
+                                   .size = read_size(arguments)});
   if (arguments.has("measure") && !verification.timing) warn("this host cannot time the two");
   print(arguments.has("json") ? verify_json(verification) : verification_text(verification, cpu));
   return status_of(verification.proof.verdict);
@@ -90,6 +91,7 @@ Command verify_command() {
        {"out", "DIR", "If it is proved, write its assembly, object and record there"},
        {"accept", "VERDICT", "Let --out write a weaker result too: bounded or tested", true},
        {"measure", "", "Time both on this processor, whatever the verdict"},
+       size_option(),
        {"emit-smt", "DIR", "Write the solver's queries there"},
        cpu_option("What C source is compiled for; the result says which extensions it lacks")}};
   return {

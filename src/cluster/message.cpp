@@ -145,6 +145,7 @@ void describe_settings(Codec& json, search::Options& options) {
   json.member("fault_penalty", options.fault_penalty, Quoted());
   json.member("allow", options.allow);
   json.member("deny", options.deny);
+  options.avoided = search::slow_on_a_member(options);
   json.member("given_testcases", options.given_testcases, kTestcase);
   json.member("preset", options.preset, search::kPresets);
   json.member("accept_bounded", options.accept.bounded);

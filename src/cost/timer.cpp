@@ -26,7 +26,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMinRounds = 3;
 constexpr size_t kMaxRounds = 15;
-constexpr Seconds kUsualTime{0.5};
 constexpr Seconds kSampleTime{60e-6};  ///< Including the time to prepare its passes.
 constexpr double kPassNanoseconds = 20'000;
 constexpr size_t kPassBytes = 24 << 10;
@@ -58,16 +57,36 @@ void make_empty_calls(const uint8_t* begin, const uint8_t* end) {
   for (int i = 0; i < kEmptyCalls; ++i) do_nothing(begin, end);
 }
 
+void prepend_jumps(std::vector<x86::Instruction>& code, unsigned count) {
+  const x86::OperandSpec label{x86::OperandKind::label};
+  const x86::FormId jump = x86::find_form(ZYDIS_MNEMONIC_JMP, x86::Encoding::legacy, {{label}})->id;
+  for (unsigned i = 0; i < count; ++i) {
+    code.insert(code.begin(), {.form_id = jump});
+    for (x86::Instruction& each : code) each.immediate += each.jumps_within() ? 1 : 0;
+  }
+}
+
+bool only_stores(const x86::Program& target, const contract::Contract& contract) {
+  return contract.owns_frame && contract.outputs.empty() &&
+         std::ranges::any_of(target.code,
+                             [](const auto& it) { return semantics::effects(it).stores; });
+}
+
 class Benchmark {
  public:
   /// The first program is the target.
-  Benchmark(std::vector<x86::Program> programs, const contract::Contract& contract, Seconds limit)
-      : programs_(std::move(programs)), contract_(contract), limit_(limit) {
-    install_guard(memory_, limit / 64);
+  Benchmark(std::vector<x86::Program> programs, const contract::Contract& contract,
+            const TimingLimits& limits)
+      : programs_(std::move(programs)),
+        contract_(contract),
+        limit_(limits.time),
+        usual_time_(limits.usual_time) {
+    install_guard(memory_, limit_ / 64);
     clock_nanoseconds_ = overhead_of(do_nothing);
   }
 
-  std::vector<std::optional<Measurement>> run(std::span<const sandbox::Testcase> testcases) {
+  std::vector<std::optional<Measurement>> run(std::span<const sandbox::Testcase> testcases,
+                                              std::span<const unsigned> jumps) {
     if (testcases.empty()) {
       generated_ = sandbox::generate_timing_inputs(programs_[0], contract_).testcases;
       testcases = generated_;
@@ -75,12 +94,13 @@ class Benchmark {
     const x86::Program loop = sandbox::close_loop(programs_[0], contract_);
     const bool is_loop = loop != programs_[0] && trace_inputs(loop, testcases, true);
     if (!is_loop) trace_inputs(programs_[0], testcases, false);
-    for (x86::Program& program : programs_) {
-      if (is_loop) program = sandbox::close_loop(program, contract_);
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      if (is_loop) programs_[i] = sandbox::close_loop(programs_[i], contract_);
+      prepend_jumps(programs_[i].code, jumps[i]);
     }
     lay_out();
     for (size_t round = 0; round < kMaxRounds; ++round) {
-      if ((round >= kMinRounds && elapsed() > kUsualTime) || !run_round()) break;
+      if ((round >= kMinRounds && elapsed() > usual_time_) || !run_round()) break;
     }
 
     const double call = contract_.owns_frame ? overhead_of(make_empty_calls) / kEmptyCalls : 0;
@@ -89,7 +109,8 @@ class Benchmark {
       const auto& [latency, throughput] = series_;
       if (has_failed_[0] || has_failed_[i] || throughput.samples[i].back().empty()) continue;
       results[i - 1] = {compare(latency.samples[0], latency.samples[i], call),
-                        compare(throughput.samples[0], throughput.samples[i], call), is_loop};
+                        compare(throughput.samples[0], throughput.samples[i], call), is_loop,
+                        only_stores(programs_[0], contract_)};
     }
     return results;
   }
@@ -231,6 +252,7 @@ class Benchmark {
   std::vector<x86::Program> programs_;
   const contract::Contract& contract_;
   Seconds limit_;
+  Seconds usual_time_;
   BenchmarkMemory memory_{programs_, contract_};
   Random random_{static_cast<uint64_t>(start_.time_since_epoch().count())};
   uint64_t free_pages_ = kCodeAddress;
@@ -247,7 +269,10 @@ class Benchmark {
   std::vector<bool> has_failed_ = std::vector<bool>(programs_.size());
 };
 
-/// A store through fs would change the timer's own thread-local data.
+}  // namespace
+}  // namespace timing
+
+// A store through fs would change the timer's own thread-local data.
 bool can_run_natively(const x86::Program& program) {
   return x86::host_cpu().features.contains(x86::required_features(program.code)) &&
          std::ranges::none_of(program.code, [&](const x86::Instruction& instruction) {
@@ -257,12 +282,13 @@ bool can_run_natively(const x86::Program& program) {
          });
 }
 
-}  // namespace
-}  // namespace timing
-
 Comparison Measurement::of(Objective objective) const {
   if (objective == Objective::latency) return latency;
-  if (objective == Objective::throughput) return throughput;
+  if (objective == Objective::throughput || only_stores) return throughput;
+  constexpr double kClearlySlower = 0.95;
+  for (const Comparison& each : {throughput, latency}) {
+    if (each.is_slower() && each.speedup < kClearlySlower) return each;
+  }
   Comparison mean{(latency.target_nanoseconds + throughput.target_nanoseconds) / 2,
                   (latency.rewrite_nanoseconds + throughput.rewrite_nanoseconds) / 2};
   if (mean.rewrite_nanoseconds == 0) return mean;
@@ -281,21 +307,27 @@ std::vector<std::optional<Measurement>> measure(const x86::Program& target,
                                                 std::span<const x86::Program> rewrites,
                                                 const contract::Contract& contract,
                                                 std::span<const sandbox::Testcase> testcases,
-                                                const TimingLimits& limits) {
+                                                const TimingLimits& limits,
+                                                std::span<const unsigned> jumps) {
   using Result = std::optional<Measurement>;
   std::vector<Result> results(rewrites.size());
   std::vector<x86::Program> programs{target};
-  std::ranges::copy_if(rewrites, std::back_inserter(programs), timing::can_run_natively);
-  if (!timing::can_run_natively(target) || programs.size() == 1) return results;
+  std::vector<unsigned> delays{0};
+  for (size_t i = 0; i < rewrites.size(); ++i) {
+    if (!can_run_natively(rewrites[i])) continue;
+    programs.push_back(rewrites[i]);
+    delays.push_back(jumps.empty() ? 0 : jumps[i]);
+  }
+  if (!can_run_natively(target) || programs.size() == 1) return results;
 
   const auto job = [&] {
     const std::vector<Result> own =
-        timing::Benchmark(programs, contract, limits.time).run(testcases);
+        timing::Benchmark(programs, contract, limits).run(testcases, delays);
     return std::string(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Result));
   };
   const ProcessResult child = run_isolated(job, {.time = limits.time, .cancel = limits.cancel});
   for (size_t i = 0, next = 0; child.succeeded() && i < rewrites.size(); ++i) {
-    if (!timing::can_run_natively(rewrites[i])) continue;
+    if (!can_run_natively(rewrites[i])) continue;
     results[i] = load_unaligned<Result>(&child.output[sizeof(Result) * next++]);
   }
   return results;

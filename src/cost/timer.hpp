@@ -32,22 +32,31 @@ struct Measurement {
   Comparison latency;     ///< Each call waits for the one before.
   Comparison throughput;  ///< Calls are independent.
   bool is_loop = false;   ///< An exit repeats, and a call is a whole run of that loop.
+  /// All its results go to memory. The next call's addresses seldom wait for those.
+  bool only_stores = false;
 
+  /// For speed, the mean of the two, unless one of them is clearly slower; for code that only
+  /// stores, the throughput.
   [[nodiscard]] Comparison of(Objective objective) const;
 };
 
 struct TimingLimits {
-  Seconds time{4};  ///< For everything. Half a second is usually enough, and then no more is used.
+  Seconds time{4};  ///< For everything.
   const std::atomic<bool>* cancel = nullptr;
+  Seconds usual_time{0.5};  ///< It stops after this, once it has the least number of samples.
 };
+
+bool can_run_natively(const x86::Program& program);
 
 /// Times functions or windows natively and interleaved, in a child process. Without testcases, it
 /// uses sandbox::generate_timing_inputs(). One entry for each rewrite: empty if it or the target
 /// cannot run on this host, faults or does not end, or if the limits stopped the timing.
+/// `jumps` are how many each rewrite takes on a call, to get to where it lies and back.
 std::vector<std::optional<Measurement>> measure(const x86::Program& target,
                                                 std::span<const x86::Program> rewrites,
                                                 const contract::Contract& contract,
                                                 std::span<const sandbox::Testcase> testcases = {},
-                                                const TimingLimits& limits = {});
+                                                const TimingLimits& limits = {},
+                                                std::span<const unsigned> jumps = {});
 
 }  // namespace supo::cost

@@ -57,7 +57,7 @@ void add_probes(const SearchInputs& inputs, const binary::Function& function,
     probes.push_back({region.key(), std::move(site)});
   };
   const Plan plan = make_plan(inputs, function);
-  if (plan.whole) add(*plan.whole);
+  if (plan.whole && !plan.whole->needs_seeds) add(plan.whole->region);
   if (!plan.has_parts) return;
   const std::vector<RankedRegion> parts = choose_parts(inputs, function, plan.contract).ranked;
   for (size_t i = 0; i < std::min(parts.size(), kMostWindows); ++i) add(parts[i].region);

@@ -40,6 +40,13 @@ std::string qualify_gain(const search::Candidate& winner, const baseline::Compar
   return fmt::format("; {:.2f}x faster than the best compiler's code", best.speedup);
 }
 
+std::string explain_defeat(const baseline::Comparison& comparison) {
+  return fmt::format(
+      "the best that was proved is {:.2f}x slower than the code of {}, which was not proved; build "
+      "it that way",
+      1 / comparison.best.speedup, comparison.best.name);
+}
+
 std::string explain_no_gain(const search::Statistics& statistics,
                             std::span<const search::Candidate> finalists,
                             const search::Ranking& ranking) {
@@ -48,11 +55,18 @@ std::string explain_no_gain(const search::Statistics& statistics,
       statistics.refuted, statistics.undecided, statistics.no_cheaper);
   if (statistics.undecided > 0)
     candidates += fmt::format(" (undecided: {})", statistics.undecided_reason);
+  if (finalists.empty() && statistics.proposals == 0 && statistics.model_programs == 0)
+    return "the time ran out before any proposal was made; give it more with --time";
   if (finalists.empty()) {
     return fmt::format("nothing cheaper was proved in {}; {}",
                        count_of(statistics.proposals, "proposal"), candidates);
   }
   const search::PerformanceCost& best = finalists.front().cost;
+  if (best.timing && ranking.speedup(best) >= 1) {
+    return fmt::format("{} looked cheaper, but none is measurably faster; {}",
+                       count_of(finalists.size(), "rewrite"), candidates);
+  }
+  if (ranking.is_gain(best)) return "a rewrite was proved, but there was no time left to time it";
   if (ranking.is_better(best, ranking.reference)) {
     return fmt::format("no proved rewrite is estimated to gain {:.0f}%",
                        100 * (ranking.least_speedup - 1));
@@ -70,10 +84,13 @@ std::string explain_parts(const Outcome& outcome, size_t count) {
   const auto kept = std::ranges::count_if(outcome.regions, [](const RegionOutcome& part) {
     return part.improvement && part.improvement->is_kept;
   });
-  return fmt::format("{} rewritten{}; {:.2f}x as fast (estimated); {}",
+  const bool is_timed = std::ranges::all_of(outcome.regions, [](const RegionOutcome& part) {
+    return !part.improvement || part.improvement->rewrite.cost.timing;
+  });
+  return fmt::format("{} rewritten{}; {:.2f}x as fast (estimated{}); {}",
                      count_of(outcome.improved(), "window"),
                      kept > 0 ? fmt::format(", {} of them kept from an earlier run", kept) : "",
-                     outcome.speedup, tried);
+                     outcome.speedup, is_timed ? " from the measured gain of each" : "", tried);
 }
 
 }  // namespace supo::driver

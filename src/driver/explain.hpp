@@ -11,6 +11,9 @@ std::string explain_gain(const search::PerformanceCost& winner, const search::Ra
 std::string qualify_gain(const search::Candidate& winner, const baseline::Comparison& comparison,
                          cost::Objective objective);
 
+/// Why a gain over the target is no result.
+std::string explain_defeat(const baseline::Comparison& comparison);
+
 /// Why the region stays as it is, if none of the finalists, the best first, is a gain.
 std::string explain_no_gain(const search::Statistics& statistics,
                             std::span<const search::Candidate> finalists,

@@ -2,7 +2,9 @@
 
 #include "driver/cache.hpp"
 #include "driver/plan.hpp"
+#include "llm/task.hpp"
 #include "output/result_writer.hpp"
+#include "support/alarm.hpp"
 
 namespace supo::driver {
 
@@ -17,15 +19,21 @@ struct Services {
 };
 
 struct RegionTask {
-  RankedRegion ranked;                   ///< With weight 0, only `earlier` is assessed.
-  std::optional<search::Budget> budget;  ///< If unset, only stored rewrites are assessed.
-  std::optional<Seconds> patience;       ///< It gives up if it has proved nothing by then.
-  std::optional<x86::Program> earlier;   ///< Its rewrite in the output folder.
+  RankedRegion ranked;                      ///< With weight 0, only `earlier` is assessed.
+  std::optional<search::Budget> budget;     ///< If unset, only stored rewrites are assessed.
+  std::optional<Seconds> patience;          ///< It gives up if it has proved nothing by then.
+  std::optional<search::Proposal> earlier;  ///< Its rewrite in the output folder.
+  std::optional<TimePoint> deadline;        ///< By then, whatever is still under way is abandoned.
 };
 
 /// A verifier for the region, under the job's options and with the testcases that were given.
 search::Verifier make_verifier(const SearchInputs& inputs, const Services& services,
-                               region::Region region);
+                               region::Region region, const std::atomic<bool>* hurry);
+
+llm::Background background_of(const SearchInputs& inputs, const binary::Function& function);
+
+/// The first prompt of a search of the job's one function or region, as a command would get it.
+std::string first_prompt(const SearchJob& job);
 
 /// From the region's code to the proved bytes of its best rewrite. It adds the testcases that it
 /// used to `used`, if they are to be saved.

@@ -43,6 +43,9 @@ void add(search::Candidate& total, const search::Candidate& part) {
   if (part.provenance.is_model()) total.provenance = part.provenance;
 }
 
+/// A search may take a tenth more than its time, or two seconds. Some of that is left for writing.
+Seconds grace_after(Seconds time) { return 0.7 * std::max(time / 10, Seconds(2)); }
+
 class FunctionPipeline {
  public:
   FunctionPipeline(const SearchInputs& inputs, const Services& services,
@@ -56,11 +59,16 @@ class FunctionPipeline {
         files_(job_.out, function.name, inputs.in_use()) {}
 
   Outcome run(std::optional<search::Budget> budget) && {
+    if (budget && budget->time)
+      deadline_ = after(start_, *budget->time + grace_after(*budget->time));
     const std::vector<record::Record> earlier = prove_earlier_records();
+    if (budget && budget->time)
+      *budget->time =
+          std::max<Seconds>(*budget->time - (TimePoint::clock::now() - start_), *budget->time / 4);
     summarise(optimise_regions(budget, earlier));
-    const output::Result result = deliver(!earlier.empty());
     if (services_.compilers != nullptr && outcome_.is_in_parts() && !outcome_.comparison)
-      compare_whole(result);
+      compare_whole();
+    deliver(!earlier.empty());
     write_evidence();
     warn_of_unused_options();
     return std::move(outcome_);
@@ -80,13 +88,18 @@ class FunctionPipeline {
             region::load(original_.file, original_.function, plan_.contract, record.window);
         x86::Program rewrite = semantics::decode_modelled(record.rewrite.machine_code);
         const bool is_other_code = record.target.machine_code.bytes != region.body.code.bytes;
-        const proof::Limits limits = is_other_code ? proof::Limits{.effort = 2} : proof::Limits();
+        proof::Limits limits{.cancel = job_.cancel, .relation = record.relation};
+        if (is_other_code) limits.effort = 2;
         if (const auto rejection = search::Verifier(region, job_.settings).prove(rewrite, limits)) {
           fail("{}", is_other_code ? "it is for other code" : describe(*rejection));
         }
-        earlier_.push_back({.ranked = {std::move(region)}, .earlier = std::move(rewrite)});
+        earlier_.push_back(
+            {.ranked = {std::move(region)},
+             .earlier = {
+                 {std::move(rewrite), {search::Provenance::Kind::earlier}, record.relation}}});
         valid.push_back(record);
       } catch (const Error& error) {
+        if (job_.is_cancelled()) fail<Unsupported>("the search was interrupted");
         why_set_aside_ = error.what();
       }
     }
@@ -99,7 +112,12 @@ class FunctionPipeline {
     output::ResultWriter writer(files_, original_, earlier);
     Outcomes tried;
     if (plan_.whole) tried.push_back(optimise_whole(*plan_.whole, budget, writer));
-    if (plan_.has_parts && (tried.empty() || (!tried[0].improvement && !job_.is_cancelled()))) {
+    if (plan_.has_parts && plan_.whole && plan_.whole->needs_seeds && !tried[0].improvement &&
+        !tried[0].statistics) {
+      tried.clear();
+    }
+    if (plan_.has_parts &&
+        (tried.empty() || (!tried[0].improvement && !job_.is_cancelled() && budget))) {
       optimise_parts(budget, writer, tried);
       // A loop that has gained nothing would be counted again with its windows.
       if (tried.size() > 1 && job_.target.region) tried.erase(tried.begin());
@@ -120,16 +138,23 @@ class FunctionPipeline {
     return time / std::max(parts().time, time + 1e-9);
   }
 
-  /// If parts may follow, it gives up after half the time, and leaves them a quarter at least.
-  RegionOutcome optimise_whole(const region::Region& whole, std::optional<search::Budget>& budget,
+  /// If parts may follow, it gives up after half the time, and leaves in `budget` what is theirs.
+  RegionOutcome optimise_whole(RankedRegion whole, std::optional<search::Budget>& budget,
                                output::ResultWriter& writer) {
-    const RankedRegion ranked{whole, share_of(whole), 1};
-    if (!plan_.has_parts || !budget || !budget->time) return optimise({ranked, budget}, writer);
+    constexpr Seconds kLeastTime{0.05};
+    whole.share = share_of(whole.region);
+    if (!plan_.has_parts || !budget || !budget->time) return optimise({whole, budget}, writer);
     const Seconds time = *budget->time;
     const auto start = services_.checkpoints.now();
-    RegionOutcome done = optimise({ranked, budget, time / 2}, writer);
-    budget->time = std::max<Seconds>(time - (services_.checkpoints.now() - start), time / 4);
+    RegionOutcome done = optimise({whole, budget, patience_for(time)}, writer);
+    budget->time = time - (services_.checkpoints.now() - start);
+    if (*budget->time < kLeastTime && done.statistics) budget.reset();
     return done;
+  }
+
+  /// A model takes long over its first answer.
+  [[nodiscard]] Seconds patience_for(Seconds time) const {
+    return time * (services_.model != nullptr ? 0.9 : 0.5);
   }
 
   void optimise_parts(const std::optional<search::Budget>& budget, output::ResultWriter& writer,
@@ -139,11 +164,19 @@ class FunctionPipeline {
     for (const RankedRegion& part : parts().ranked) weights.push_back(part.weight);
     for (size_t i = 0; i < weights.size(); ++i) {
       const RankedRegion& part = parts().ranked[i];
+      const auto covers = [&](const RegionOutcome& it) {
+        return it.improvement && overlap(it.region.place, part.region.place);
+      };
+      if (std::ranges::any_of(tried, covers)) continue;
       const auto share =
           job_.is_cancelled() ? std::nullopt : splitter.share(std::span(weights).subspan(i));
       if (!share && !services_.checkpoints.has_begun(part.region.key())) continue;
-      const RegionOutcome& done = tried.emplace_back(optimise({part, share}, writer));
+      RegionTask task{part, share};
+      if (part.needs_seeds && share && share->time) task.patience = patience_for(*share->time);
+      RegionOutcome done = optimise(task, writer);
       if (done.statistics) splitter.spend(done.statistics->proposals);
+      // A loop that has gained nothing would be counted again with its windows.
+      if (done.improvement || !part.needs_seeds) tried.push_back(std::move(done));
     }
   }
 
@@ -155,6 +188,7 @@ class FunctionPipeline {
       task.earlier = same->earlier;
       earlier_.erase(same);
     }
+    task.deadline = deadline_;
     RegionOutcome done = optimise_region(inputs_, services_, task, writer, outcome_.testcases);
     if (done.statistics) outcome_.statistics += *done.statistics;
     return done;
@@ -162,9 +196,10 @@ class FunctionPipeline {
 
   const Parts& parts() {
     try {
-      if (!parts_) parts_ = choose_parts(inputs_, original_.function, plan_.contract);
+      const bool with_loops = !plan_.whole && job_.mode == Mode::automatic;
+      if (!parts_) parts_ = choose_parts(inputs_, original_.function, plan_.contract, with_loops);
       std::erase_if(parts_->ranked, [&](const RankedRegion& part) {
-        return plan_.whole && !overlap(plan_.whole->place, part.region.place);
+        return plan_.whole && !overlap(plan_.whole->region.place, part.region.place);
       });
     } catch (const Unsupported& unsupported) {
       why_no_parts_ = unsupported.what();
@@ -219,27 +254,38 @@ class FunctionPipeline {
       if (part.improvement) time_left -= part.share * (1 - 1 / part.improvement->speedup);
     }
     outcome_.speedup = 1 / time_left;
-    outcome_.reason = explain_parts(outcome_, std::max(parts().count, outcome_.regions.size()));
+    const std::string of_whole =
+        outcome_.improved() == 0 && plan_.whole && !outcome_.statistics.undecided_reason.empty()
+            ? "; undecided: " + outcome_.statistics.undecided_reason
+            : "";
+    outcome_.reason =
+        explain_parts(outcome_, std::max(parts().count, outcome_.regions.size())) + of_whole;
     if (outcome_.improved() == 0) return;
     // These describe the target, which is no longer the result.
     outcome_.comparison.reset();
     outcome_.limits.reset();
   }
 
-  output::Result deliver(bool has_earlier) {
+  [[nodiscard]] std::vector<output::Artifact> improved_artifacts() const {
     std::vector<output::Artifact> artifacts;
     for (const RegionOutcome& each : outcome_.regions) {
       if (each.improvement) artifacts.push_back(each.improvement->artifact);
     }
+    return artifacts;
+  }
+
+  void deliver(bool has_earlier) {
+    const std::vector<output::Artifact> artifacts = improved_artifacts();
     const std::string& name = original_.function.demangled;
     if (artifacts.empty() && why_set_aside_.empty()) {
       files_.restore();
       if (has_earlier)
         warn("the earlier result for {} is no gain in this search, but is still proved and stays",
              name);
-      return {};
+      return;
     }
-    output::Result result = artifacts.empty() ? output::Result() : package(artifacts, original_);
+    const output::Result result =
+        artifacts.empty() ? output::Result() : package(artifacts, original_);
     outcome_.files = files_.write(result);
     outcome_.link_obstacle = result.link_obstacle;
     if (original_.source != nullptr && !artifacts.empty()) {
@@ -256,21 +302,35 @@ class FunctionPipeline {
       warn("the result for {} is in {}, so as not to overwrite {}", name,
            files_.record().parent_path().string(), *obstacle);
     }
-    return result;
   }
 
   /// Compares a function that was searched in parts with the compilers' code, if it can be run.
-  void compare_whole(const output::Result& result) try {
+  void compare_whole() try {
+    const std::vector<output::Artifact> artifacts = improved_artifacts();
+    const output::Result result =
+        artifacts.empty() ? output::Result() : package(artifacts, original_);
     if (job_.is_cancelled() || (outcome_.improved() > 0 && result.object.empty())) return;
-    search::Verifier verifier = make_verifier(
-        inputs_, services_, region::load(original_.file, original_.function, plan_.contract));
+    const Alarm overdue(deadline_, job_.cancel);
+    const std::atomic<bool> hurry = deadline_.has_value();
+    search::Verifier verifier =
+        make_verifier(inputs_, services_,
+                      region::load(original_.file, original_.function, plan_.contract), &hurry);
     x86::Program program = verifier.target().program;
     if (!result.object.empty()) {
       const binary::File written = binary::File::from_bytes("the result", result.object);
       program = region::load_body(written, written.find(original_.function.name)).program;
     }
-    outcome_.comparison =
-        compare(*services_.compilers, verifier, {program, verifier.estimate(program)});
+    outcome_.comparison = compare(*services_.compilers, verifier,
+                                  {program, verifier.estimate(program)}, overdue.flag());
+    if (artifacts.empty() || !outcome_.comparison->is_beaten(job_.settings.objective)) return;
+    const std::string reason = explain_defeat(*outcome_.comparison);
+    Outcomes parts = std::move(outcome_.regions);
+    for (RegionOutcome& part : parts) {
+      if (std::exchange(part.improvement, {})) part.reason = reason;
+    }
+    take_parts(std::move(parts));
+    outcome_.reason = reason;
+    outcome_.comparison.reset();
   } catch (const Unsupported&) {
     return;  // The report says that there is no comparison.
   }
@@ -313,6 +373,8 @@ class FunctionPipeline {
     services_.warnings.add(fmt::format(format, std::forward<Args>(args)...));
   }
 
+  const TimePoint start_ = TimePoint::clock::now();
+  std::optional<TimePoint> deadline_;
   const SearchInputs& inputs_;
   const SearchJob& job_;
   const Services& services_;

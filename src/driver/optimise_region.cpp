@@ -1,10 +1,10 @@
+#include "baseline/lifted.hpp"
 #include "checkpoint/resumable_search.hpp"
 #include "driver/explain.hpp"
 #include "driver/optimise.hpp"
 #include "llm/proposer.hpp"
-#include "llm/source.hpp"
 #include "patch/plan.hpp"
-#include "sandbox/preconditions.hpp"
+#include "search/seeds.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -15,6 +15,16 @@ namespace {
 using search::Candidate;
 using search::Provenance;
 
+/// Compiling lifted code takes a few tenths of a second.
+constexpr Seconds kLeastTimeToLift{1.5};
+constexpr size_t kMostTimed = 6;
+
+std::optional<TimePoint> end_of_set_up(const RegionTask& task) {
+  constexpr Seconds kLeast{0.3};
+  if (!task.budget || !task.budget->time) return std::nullopt;
+  return after(TimePoint::clock::now(), std::max(*task.budget->time * 0.4, kLeast));
+}
+
 class RegionPipeline {
  public:
   RegionPipeline(const SearchInputs& inputs, const Services& services, const RegionTask& task,
@@ -24,7 +34,9 @@ class RegionPipeline {
         services_(services),
         task_(task),
         writer_(writer),
-        verifier_(make_verifier(inputs, services, task.ranked.region)),
+        hurry_(end_of_set_up(task), job_.cancel),
+        overdue_(task.deadline, job_.cancel, Seconds(1.2)),
+        verifier_(make_verifier(inputs, services, task.ranked.region, hurry_.flag())),
         region_(verifier_.region()) {}
 
   RegionOutcome run(record::Testcases& used) && {
@@ -35,20 +47,25 @@ class RegionPipeline {
     const bool has_begun =
         task_.ranked.weight > 0 && services_.checkpoints.has_begun(region_.key());
 
+    const bool has_other_start = services_.model != nullptr || task_.earlier || has_begun;
+    if (task_.ranked.needs_seeds && !has_other_start && seeds(compilers).empty())
+      return std::move(outcome_);
+    outcome_.target = verifier_.target();
+    written_ = outcome_.target.cost;
     admit_earlier();
     outcome_.is_cached = uses_cache && admit_cached();
     if ((task_.budget && !outcome_.is_cached) || has_begun) run_search(compilers);
     deliver_best();
     if (compilers != nullptr && !verifier_.testcases().empty()) compare_with(*compilers);
     explain();
-    if (uses_cache && outcome_.statistics) store_in_cache();
+    if (uses_cache && outcome_.statistics && outcome_.statistics->proposals > 0) store_in_cache();
     if (outcome_.improvement && !outcome_.improvement->is_kept)
       writer_.write(outcome_.improvement->artifact);
 
     if (outcome_.statistics && !job_.testcases.save.empty()) {
       used[region_.key()] = {verifier_.testcases().begin(), verifier_.testcases().end()};
     }
-    if (region_.is_whole()) {
+    if (region_.is_whole() && !overdue_.has_rung()) {
       outcome_.limits = cost::find_limits(outcome_.result().program, region_.body.program,
                                           verifier_.testcases(), job_.settings.cpu);
     }
@@ -58,9 +75,28 @@ class RegionPipeline {
 
  private:
   void admit_earlier() {
-    if (task_.earlier && !verifier_.admit({*task_.earlier, {Provenance::Kind::earlier}})) {
-      written_ = verifier_.estimate(*task_.earlier);
-    }
+    if (task_.earlier && !verifier_.admit(*task_.earlier))
+      written_ = verifier_.finalists().front().cost;
+  }
+
+  [[nodiscard]] std::optional<Seconds> time() const {
+    return task_.budget ? task_.budget->time : std::nullopt;
+  }
+
+  /// What the compilers and the passes propose.
+  const std::vector<search::Proposal>& seeds(const baseline::Compilers* compilers) {
+    if (seeds_) return *seeds_;
+    search::Options options = verifier_.options();
+    options.cpu.features = options.cpu.features - region_.placement.excluded;
+    seeds_.emplace();
+    if (compilers != nullptr && options.uses("compilers")) seeds_ = compilers->seeds_for(region_);
+    std::ranges::move(
+        search::run_passes(region_, options, job_.budget.time ? hurry_.flag() : job_.cancel),
+        std::back_inserter(*seeds_));
+    if (compilers == nullptr && options.uses("lift") && time() >= kLeastTimeToLift)
+      std::ranges::move(baseline::compile_lifted(region_, options.cpu, hurry_.flag()),
+                        std::back_inserter(*seeds_));
+    return *seeds_;
   }
 
   /// Whether the cache leaves nothing to search for.
@@ -68,8 +104,8 @@ class RegionPipeline {
     const auto [code, is_exhausted] = services_.cache.find(verifier_, *task_.budget);
     if (!code) return is_exhausted;
     const x86::Program rewrite = semantics::decode_modelled(*code);
-    return !verifier_.admit({rewrite, {Provenance::Kind::cache}}) && is_exhausted &&
-           verifier_.ranking().is_gain(verifier_.estimate(rewrite));
+    return !verifier_.admit({rewrite, {Provenance::Kind::cache}}, {.cancel = overdue_.flag()}) &&
+           is_exhausted && verifier_.ranking().is_gain(verifier_.finalists().front().cost);
   } catch (const Error&) {
     return false;
   }
@@ -83,7 +119,7 @@ class RegionPipeline {
   void add_users_rewrite(const x86::Program& rewrite) {
     const std::string name = job_.start_from.filename();
     const search::Proposal proposal{rewrite, {Provenance::Kind::seed, name}};
-    if (const auto rejection = verifier_.admit(proposal)) {
+    if (const auto rejection = verifier_.admit(proposal, {.cancel = overdue_.flag()})) {
       services_.warnings.add(fmt::format("the rewrite of {} in {} is no result as it stands: {}",
                                          region_.function.name, name, describe(*rejection)));
     }
@@ -97,24 +133,32 @@ class RegionPipeline {
 
   void run_search(const baseline::Compilers* compilers) try {
     verifier_.problem();
-    checkpoint::ResumableSearch resumable(services_.checkpoints, verifier_, services_.warnings);
+    checkpoint::ResumableSearch resumable(services_.checkpoints, verifier_, services_.warnings,
+                                          job_.cancel);
     const auto start = inputs_.starts.find(region_.function.name);
     if (start != inputs_.starts.end() && start->second.place == region_.place)
       add_users_rewrite(start->second.program);
-    const auto budget = task_.budget ? resumable.remainder(*task_.budget) : std::nullopt;
+    std::optional<search::Budget> budget =
+        task_.budget ? resumable.remainder(*task_.budget) : std::nullopt;
     if (!budget) {
       outcome_.statistics = resumable.spent();
       return;
     }
-    if (compilers != nullptr) compilers->add_seeds(verifier_);
-    add_seeds_from_passes(verifier_);
+    for (const search::Proposal& seed : seeds(compilers)) {
+      if (!overdue_.has_rung()) verifier_.add_seed(seed);
+    }
     // A search that starts afresh goes the same way whatever the folder holds.
-    if (task_.earlier && job_.checkpoints.resume)
-      verifier_.add_seed({*task_.earlier, {Provenance::Kind::earlier}});
+    if (task_.earlier && job_.checkpoints.resume) verifier_.add_seed(*task_.earlier);
+    if (budget->time) charge_set_up(*budget);
 
-    const std::unique_ptr<search::AsyncProposer> model = make_model();
+    llm::Bandit bandit(resumable.prompts());
+    const std::unique_ptr<search::AsyncProposer> model = make_model(bandit, *budget);
+    const auto save = [&](const search::Statistics& so_far, checkpoint::State state) {
+      resumable.prompts() = bandit.arms();
+      resumable.update(so_far, state);
+    };
     const search::Observer observer{[&](const search::Statistics& so_far) {
-                                      resumable.update(so_far);
+                                      save(so_far, checkpoint::State::running);
                                       return goes_on(so_far);
                                     },
                                     job_.cancel, model.get()};
@@ -122,20 +166,29 @@ class RegionPipeline {
                                                                        services_.warnings)
                                                  : search::search(verifier_, *budget, observer);
     writer_.cancel();
-    resumable.update(*outcome_.statistics, job_.is_cancelled() ? checkpoint::State::interrupted
-                                                               : checkpoint::State::done);
+    save(*outcome_.statistics,
+         job_.is_cancelled() ? checkpoint::State::interrupted : checkpoint::State::done);
   } catch (const Unsupported& unsupported) {
     writer_.cancel();
     outcome_.reason = unsupported.what();
   }
 
-  [[nodiscard]] std::unique_ptr<search::AsyncProposer> make_model() const {
+  /// Takes from the time what has been used, and a little for timing the result.
+  void charge_set_up(search::Budget& budget) const {
+    const Seconds time = budget.time.value_or(Seconds());
+    const Seconds used = TimePoint::clock::now() - start_;
+    budget.time = std::max(time - used - std::min(time / 20, Seconds(0.5)),
+                           std::min(time / 4, Seconds(0.25)));
+    budget.earlier_time += used;
+  }
+
+  [[nodiscard]] std::unique_ptr<search::AsyncProposer> make_model(
+      llm::Bandit& bandit, const search::Budget& budget) const {
     if (services_.model == nullptr) return nullptr;
-    const ModelOptions& llm = job_.llm;
-    const std::string source =
-        llm.no_source ? "" : llm::find_source(inputs_.input.file, region_.function);
-    return llm::make_proposer(*services_.model,
-                              {region_.function.name, source, llm.hint, llm.parallel, llm.context});
+    const bool is_in_vain = budget.time && !services_.model->may_answer_within(*budget.time);
+    if (is_in_vain && job_.settings.model_weight < 1) return nullptr;
+    return llm::make_proposer(*services_.model, bandit, background_of(inputs_, region_.function),
+                              job_.llm.parallel);
   }
 
   /// Reports the progress, and has a new best rewrite written.
@@ -145,12 +198,11 @@ class RegionPipeline {
     const bool has_gain = !finalists.empty() && ranking.is_gain(finalists[0].cost);
     const Candidate& best = has_gain ? finalists[0] : verifier_.target();
     if (ranking.is_better(best.cost, written_) &&
-        writer_.write_later(region_, best.program, verifier_.options())) {
+        writer_.write_later(region_, best, verifier_.options())) {
       written_ = best.cost;
     }
     services_.report({"searching", region_.place, so_far, ranking.reference, best.cost});
-    const bool is_in_vain =
-        task_.patience && finalists.empty() && so_far.seconds > task_.patience->count();
+    const bool is_in_vain = task_.patience && !has_gain && so_far.seconds > task_.patience->count();
     const bool is_enough =
         job_.stop_at && region_.is_whole() && best.cost.instructions <= *job_.stop_at;
     return !is_in_vain && !is_enough;
@@ -163,10 +215,17 @@ class RegionPipeline {
 
   void deliver_best() {
     std::vector<Candidate> finalists = verifier_.finalists();
-    if (!finalists.empty() && !verifier_.why_untimed()) report("timing", finalists[0]);
-    verifier_.measure(finalists, region_.body.program);
+    const search::RegionTimer& timer = verifier_.timer();
+    if (!finalists.empty() && !timer.why_untimed()) report("timing", finalists[0]);
+    // The best of many timings was lucky too, so the first few are timed again, side by side.
+    const size_t count = !timer.steers()       ? finalists.size()
+                         : outcome_.statistics ? std::min(finalists.size(), kMostTimed)
+                                               : 0;
+    const Seconds usual = std::clamp(time().value_or(Seconds(5)) / 10, Seconds(0.1), Seconds(0.4));
+    verifier_.measure(std::span(finalists).first(count), region_.body.program,
+                      {.cancel = overdue_.flag(), .usual_time = usual});
     const search::Ranking ranking = verifier_.ranking();
-    ranking.sort(finalists);
+    if (timer.steers()) ranking.sort(finalists);
     if (outcome_.is_cached) outcome_.reason = "an earlier search found nothing cheaper";
     if (outcome_.statistics)
       outcome_.reason = explain_no_gain(*outcome_.statistics, finalists, ranking);
@@ -178,17 +237,18 @@ class RegionPipeline {
   /// Makes it the result if it is a gain, its assembled bytes are proved, and it can be patched in.
   bool deliver(Candidate rewrite) try {
     const search::Ranking ranking = verifier_.ranking();
-    if (!ranking.is_gain(rewrite.cost)) return false;
+    const bool is_kept = rewrite.provenance.kind == Provenance::Kind::earlier && task_.earlier &&
+                         search::is_same_code(rewrite.program, task_.earlier->program);
+    const bool lacks_timing = !rewrite.cost.timing && ranking.objective != cost::Objective::size &&
+                              verifier_.timer().can_time(rewrite.program);
+    if (!ranking.is_gain(rewrite.cost) || (lacks_timing && !is_kept)) return false;
     report("proving", rewrite);
-    const search::Options& options = verifier_.options();
-    output::Artifact artifact = output::make_artifact(region_, rewrite.program, options.cpu,
-                                                      {.bound = options.bound}, options.accept);
+    output::Artifact artifact = writer_.artifact_of(region_, rewrite, verifier_.options(),
+                                                    is_kept ? nullptr : overdue_.flag());
     const patch::Splice splice = patch::try_out(inputs_.input.file, artifact.record);
     artifact.record.counts_jump =
         splice.is_whole && splice.is_moved && inputs_.input.file.object().is_linked();
 
-    const bool is_kept = rewrite.provenance.kind == Provenance::Kind::earlier && task_.earlier &&
-                         search::is_same_code(rewrite.program, *task_.earlier);
     rewrite.program = artifact.body.program;
     if (region_.is_whole())
       rewrite.cost.bytes = static_cast<unsigned>(artifact.body.code.bytes.size());
@@ -196,7 +256,7 @@ class RegionPipeline {
                             std::move(artifact),
                             ranking.speedup(rewrite.cost),
                             ranking.saving(rewrite.cost, outcome_.share),
-                            verifier_.why_untimed().value_or("this host cannot time it"),
+                            verifier_.timer().why_untimed().value_or("this host cannot run it"),
                             is_kept};
     return true;
   } catch (const Unsupported& unsupported) {
@@ -207,26 +267,36 @@ class RegionPipeline {
 
   void compare_with(const baseline::Compilers& compilers) {
     report("timing", outcome_.result());
-    baseline::Comparison comparison = compare(compilers, verifier_, outcome_.result());
-    if (deliver_if_faster(comparison.best))
-      comparison = compare(compilers, verifier_, outcome_.result());
+    const auto compare_result = [&] {
+      return compare(compilers, verifier_, outcome_.result(), overdue_.flag());
+    };
+    baseline::Comparison comparison = compare_result();
+    if (deliver_if_faster(comparison.best)) comparison = compare_result();
+    if (outcome_.improvement && verifier_.options().uses("compilers") &&
+        comparison.is_beaten(job_.settings.objective) && !comparison.provenance.is_unchanged) {
+      outcome_.improvement.reset();
+      outcome_.reason = explain_defeat(comparison);
+      comparison = compare_result();
+    }
     if (outcome_.improvement) outcome_.improvement->rewrite.provenance = comparison.provenance;
     outcome_.comparison = std::move(comparison);
   }
 
-  /// The search goes by estimates, so it may pass over a compiler's code that measures faster.
+  /// A search that goes by estimates may pass over a compiler's code that measures faster.
   bool deliver_if_faster(const baseline::Baseline& best) {
     Candidate code = best.code;
-    if (!code.cost.timing || best.speedup >= 1 ||
+    if (!code.cost.timing || best.speedup >= 1 || !verifier_.options().uses("compilers") ||
         job_.settings.objective == cost::Objective::size || job_.is_cancelled() ||
         search::is_same_code(code.program, region_.body.program)) {
       return false;
     }
-    verifier_.measure({&code, 1}, region_.body.program);
-    const Seconds time = task_.budget.value_or(search::Budget()).time.value_or(Seconds(0));
-    return verifier_.ranking().is_gain(code.cost) &&
-           !verifier_.prove(code.program, {.timeout = std::max(time / 4, Seconds(2))}) &&
-           deliver(code);
+    const proof::Limits limits{.timeout = time() ? Seconds(0.6) : Seconds(4),
+                               .cancel = overdue_.flag()};
+    if (verifier_.prove(code.program, limits, &code.relation)) return false;
+    code.cost.timing.reset();
+    verifier_.measure({&code, 1}, region_.body.program,
+                      {.cancel = overdue_.flag(), .usual_time = Seconds(0.1)});
+    return deliver(code);
   }
 
   void explain() {
@@ -249,38 +319,17 @@ class RegionPipeline {
   const Services& services_;
   const RegionTask& task_;
   output::ResultWriter& writer_;
+  const TimePoint start_ = TimePoint::clock::now();
+  const Alarm hurry_;    ///< The set-up has had its share of the time.
+  const Alarm overdue_;  ///< There is time for nothing more.
   search::Verifier verifier_;
   const region::Region& region_;
-  RegionOutcome outcome_{region_, task_.ranked.share, verifier_.target()};
-  search::PerformanceCost written_ = outcome_.target.cost;  ///< Of the best that is on the disk.
+  RegionOutcome outcome_{region_, task_.ranked.share};
+  std::optional<std::vector<search::Proposal>> seeds_;
+  search::PerformanceCost written_;  ///< Of the best that is on the disk.
 };
 
 }  // namespace
-
-search::Verifier make_verifier(const SearchInputs& inputs, const Services& services,
-                               region::Region region) {
-  search::Options settings = inputs.job.settings;
-  settings.seed = services.checkpoints.seed(settings.seed);
-  settings.is_repeatable = inputs.job.is_repeatable();
-  if (const auto given = inputs.testcases.find(region.key()); given != inputs.testcases.end()) {
-    settings.given_testcases = given->second;
-    const size_t broken = std::erase_if(
-        settings.given_testcases,
-        [&](const sandbox::Testcase& each) { return !sandbox::admits(region.contract, each); });
-    if (broken != 0) {
-      services.warnings.add_once(
-          "testcases of " + region.function.name,
-          fmt::format("left out {} of {}, captured or loaded, on which the assumptions are false; "
-                      "check that every real call satisfies them",
-                      count_of(broken, "testcase"), region.function.demangled));
-    }
-  }
-  const x86::Cpu usable = patch::cpu_at(inputs.input.file, region.function, region.extent(),
-                                        region.body.program, region.contract, settings.cpu);
-  region.placement.tested = usable.tested;
-  region.placement.excluded = settings.cpu.features - usable.features;
-  return {std::move(region), std::move(settings)};
-}
 
 RegionOutcome optimise_region(const SearchInputs& inputs, const Services& services,
                               const RegionTask& task, output::ResultWriter& writer,

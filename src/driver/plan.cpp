@@ -10,6 +10,9 @@
 namespace supo::driver {
 namespace {
 
+/// No proof by induction is likely for a longer one.
+constexpr unsigned kLongestLoopRegion = 400;
+
 enum class Approach : uint8_t { whole, whole_then_parts, parts };
 
 /// A function with a loop can be proved as a whole only if the loop ends by itself. Runs on random
@@ -51,6 +54,21 @@ Approach approach_to(const region::Region& whole, const SearchJob& job) {
   return has_both_ways ? Approach::whole_then_parts : usual;
 }
 
+/// Each has the share and the weight of all the windows in it, and so comes before them.
+void add_loops(std::vector<RankedRegion>& ranked, std::vector<region::Region> loops) {
+  const size_t windows = ranked.size();
+  for (region::Region& loop : loops) {
+    RankedRegion whole{std::move(loop), 0, 0, true};
+    for (const RankedRegion& window : std::span(ranked).first(windows)) {
+      if (!overlap(window.region.place, whole.region.place)) continue;
+      whole.share += window.share;
+      whole.weight += std::nextafter(window.weight, HUGE_VAL);
+    }
+    if (whole.weight > 0 && whole.region.instructions() <= kLongestLoopRegion)
+      ranked.push_back(std::move(whole));
+  }
+}
+
 }  // namespace
 
 Plan make_plan(const SearchInputs& inputs, const binary::Function& function) {
@@ -66,8 +84,8 @@ Plan make_plan(const SearchInputs& inputs, const binary::Function& function) {
   if (job.target.region) {
     if (is_stoke || job.mode != Mode::automatic)
       fail("--region goes with neither --mode nor --preset stoke");
-    plan.whole = select_region(inputs.input, function, plan.contract, job.target);
-    plan.has_parts = plan.whole->has_loop();
+    plan.whole = {select_region(inputs.input, function, plan.contract, job.target), 1, 1};
+    plan.has_parts = plan.whole->region.has_loop();
     return plan;
   }
   if (job.mode == Mode::windows) return plan;
@@ -76,7 +94,8 @@ Plan make_plan(const SearchInputs& inputs, const binary::Function& function) {
     region::Region whole = region::load(file, function, plan.contract);
     const Approach approach = must_be_whole ? Approach::whole : approach_to(whole, job);
     plan.has_parts = approach != Approach::whole;
-    if (approach != Approach::parts) plan.whole = std::move(whole);
+    if (approach != Approach::parts || whole.instructions() <= kLongestLoopRegion)
+      plan.whole = {std::move(whole), 1, 1, approach == Approach::parts};
   } catch (const Unsupported& unsupported) {
     if (must_be_whole) throw;
     plan.obstacle = unsupported.what();
@@ -96,7 +115,7 @@ double time_in(const SearchInputs& inputs, const region::Region& part) {
 }
 
 Parts choose_parts(const SearchInputs& inputs, const binary::Function& function,
-                   const contract::Contract& contract) {
+                   const contract::Contract& contract, bool with_loops) {
   // A shorter window is trivial: a compare and a branch, or the two moves before a call.
   constexpr unsigned kFewestInstructions = 3;
   const SearchJob& job = inputs.job;
@@ -116,6 +135,7 @@ Parts choose_parts(const SearchInputs& inputs, const binary::Function& function,
   if (const uint64_t samples = inputs.samples_in(function))
     parts.time = static_cast<double>(samples);
   for (RankedRegion& part : parts.ranked) part.share /= parts.time;
+  if (with_loops) add_loops(parts.ranked, region::cut_loops(inputs.input.file, function, contract));
   std::ranges::stable_sort(parts.ranked, std::greater(), &RankedRegion::weight);
   return parts;
 }

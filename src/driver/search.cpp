@@ -88,11 +88,35 @@ checkpoint::Store open_checkpoint(const SearchInputs& inputs, Warnings& warnings
 
 /// Part of the cache's key: a search that failed alone may succeed with a model or more ranks.
 std::string helpers_of(const SearchJob& job) {
-  return job.llm.url + job.llm.model + job.llm.replay.string() +
+  return job.llm.url + job.llm.command + job.llm.model + join(job.settings.without, ",") +
+         job.llm.replay.string() +
          (job.leader != nullptr ? fmt::format(" {} ranks", job.leader->ranks()) : "");
 }
 
-std::vector<Outcome> optimise_all(const SearchInputs& inputs, Services services,
+void check_sizes(const SearchInputs& inputs) {
+  for (const auto& [name, value] : inputs.job.settings.size.values) {
+    const auto has_argument = [&, &wanted = name](const binary::Function& function) {
+      try {
+        const contract::Contract contract =
+            build_contract(inputs.input, function, inputs.job.target);
+        return std::ranges::count(contract.parameters, wanted, &contract::Parameter::name) != 0;
+      } catch (const Unsupported&) {
+        return false;
+      }
+    };
+    if (!x86::parse_register(name) && std::ranges::none_of(inputs.functions, has_argument))
+      fail("--size names '{}', which is neither an argument nor a register", name);
+  }
+}
+
+std::optional<TimePoint> time_to_compile(const SearchInputs& inputs, TimePoint start) {
+  constexpr Seconds kLeast{1.2};
+  const std::optional<Seconds> each = inputs.job.budget.time;
+  if (!each) return std::nullopt;
+  return after(start, std::max(*each * static_cast<double>(inputs.functions.size()) / 2, kLeast));
+}
+
+std::vector<Outcome> optimise_all(const SearchInputs& inputs, Services services, TimePoint start,
                                   const SearchObserver& observer) {
   const SearchJob& job = inputs.job;
   std::vector<Outcome> outcomes;
@@ -108,9 +132,16 @@ std::vector<Outcome> optimise_all(const SearchInputs& inputs, Services services,
     progress.count = inputs.functions.size();
     observer.on_progress(progress);
   };
-  BudgetSplitter splitter(job.budget, [&] { return services.checkpoints.now(); });
+  // What the set-up or an earlier function has overspent, the next makes up for.
+  const auto within = [&](search::Budget budget, size_t shares) {
+    const Seconds spent = services.checkpoints.now() - start;
+    if (const auto time = budget.time)
+      budget.time = std::clamp(*time * static_cast<double>(shares) - spent, *time / 4, *time);
+    return budget;
+  };
+  BudgetSplitter splitter(within(job.budget, 1), [&] { return services.checkpoints.now(); });
   for (const binary::Function& function : inputs.functions) {
-    std::optional<search::Budget> budget = job.budget;
+    std::optional<search::Budget> budget = within(job.budget, outcomes.size() + 1);
     if (!inputs.weights.empty()) {
       budget = splitter.share(std::span(inputs.weights).subspan(outcomes.size()));
       if (job.is_cancelled() || (!budget && !services.checkpoints.has_begun(function.name))) break;
@@ -118,6 +149,12 @@ std::vector<Outcome> optimise_all(const SearchInputs& inputs, Services services,
     Outcome& outcome = outcomes.emplace_back(optimise_function(inputs, services, function, budget));
     splitter.spend(outcome.statistics.proposals);
     if (services.model != nullptr) outcome.llm = services.model->take_usage();
+    if (outcome.llm && outcome.llm->replies == 0 && outcome.llm->unanswered_tokens > 0 &&
+        !job.is_cancelled()) {
+      services.warnings.add_once("slow",
+                                 "the search ended before the model had answered; a model that "
+                                 "reasons needs a --time of minutes");
+    }
     if (inputs.profile && inputs.profile->total > 0) {
       outcome.share = static_cast<double>(inputs.samples_in(function)) /
                       static_cast<double>(inputs.profile->total);
@@ -157,8 +194,10 @@ SearchJob::SearchJob(const SearchOptions& options, bool names_cpu)
 }
 
 std::vector<Outcome> run_search(const SearchJob& job, const SearchObserver& observer) {
+  TimePoint start = TimePoint::clock::now();
   validate(job);
   SearchInputs inputs(job);
+  check_sizes(inputs);
   Warnings warnings;
   // A repeatable search stands still while it asks, so it does not wait for a server that is down.
   const std::unique_ptr<llm::Client> model =
@@ -168,17 +207,21 @@ std::vector<Outcome> run_search(const SearchJob& job, const SearchObserver& obse
   if (!job.llm.log.empty())
     model->start_log(job.llm.log, inputs.files_read, job.checkpoints.resume);
   if (!job.testcases.capture.empty()) {
+    // The user's command takes as long as it takes.
+    const TimePoint before = TimePoint::clock::now();
     capture_testcases(inputs, warnings);
+    start += TimePoint::clock::now() - before;
     if (!is_stream(job.testcases.save)) save_testcases(inputs, {});  // The search may be killed.
   }
   std::optional<baseline::Compilers> compilers;
   if (inputs.input.source && job.settings.preset == search::Preset::supo) {
     observer.on_progress({.step = "compiling", .function = inputs.functions[0].demangled});
-    compilers.emplace(*inputs.input.source, contract::parse_numerics(job.target.fp), job.cancel);
+    const Alarm late(time_to_compile(inputs, start), job.cancel);
+    compilers.emplace(*inputs.input.source, contract::parse_numerics(job.target.fp), late.flag());
   }
   Cache cache(job.cache, helpers_of(job), warnings);
   std::vector<Outcome> outcomes = optimise_all(
-      inputs, {checkpoints, cache, model.get(), compilers ? &*compilers : nullptr, warnings},
+      inputs, {checkpoints, cache, model.get(), compilers ? &*compilers : nullptr, warnings}, start,
       observer);
   checkpoints.close(job.is_cancelled());
   save_testcases(inputs, outcomes);

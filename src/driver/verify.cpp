@@ -117,10 +117,14 @@ void deliver(Verification& verification, const Input& input, const region::Regio
 }
 
 std::optional<cost::Measurement> time_both(const region::Region& region,
-                                           const x86::Program& rewrite) {
-  const std::vector<sandbox::Testcase> testcases = usual_testcases(region);
-  if (testcases.empty()) return std::nullopt;
-  return cost::measure(region.body.program, {&rewrite, 1}, region.contract, testcases).front();
+                                           const x86::Program& rewrite,
+                                           const sandbox::InputSize& size) {
+  const x86::Program& target = region.body.program;
+  std::vector<sandbox::Testcase> inputs =
+      sandbox::generate_timing_inputs(target, region.contract, size).testcases;
+  if (inputs.empty()) inputs = usual_testcases(region);
+  if (inputs.empty()) return std::nullopt;
+  return cost::measure(target, {&rewrite, 1}, region.contract, inputs).front();
 }
 
 }  // namespace
@@ -161,7 +165,7 @@ Verification run_verify(const VerifyOptions& options, const VerifyOutput& output
     if (!output.accept.bounded) withhold_bound(result.proof);
     const proof::Verdict& verdict = result.proof.verdict;
     result.covers = describe_coverage(target, rewrite.program, result.contract, verdict);
-    if (output.measures && region.is_whole()) result.timing = time_both(region, rewrite.program);
+    if (output.measures) result.timing = time_both(region, rewrite.program, output.size);
     if (!output.result.empty() && output.accept.admits(verdict)) {
       if (const auto* bounded = std::get_if<proof::Bounded>(&verdict))
         limits.bound = bounded->bound;

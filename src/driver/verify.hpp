@@ -6,6 +6,7 @@
 #include "output/result_files.hpp"
 #include "prover/prove.hpp"
 #include "region/region.hpp"
+#include "sandbox/generate.hpp"
 #include "supo/supo.hpp"
 
 namespace supo::driver {
@@ -30,6 +31,7 @@ struct VerifyOutput {
   proof::Acceptance accept;
   bool measures = false;
   std::filesystem::path config;  ///< The file that the options came from.
+  sandbox::InputSize size;       ///< Of the inputs on which it measures.
 };
 
 /// Something that is not modelled gives the verdict `unknown`. Throws Error.

@@ -206,10 +206,10 @@ class AssemblyCleaner {
 
 }  // namespace
 
-std::string clean_assembly(std::string_view text, std::string_view function) {
+std::string clean_assembly(std::string_view text, std::string_view function, Language language) {
   if (text.size() > kMaxTextBytes) fail("the program is too long");
-  const std::vector<Token> tokens = tokenize(text, Language::assembly);
-  AssemblyCleaner cleaner(names_att_register(tokens));
+  const std::vector<Token> tokens = tokenize(text, language);
+  AssemblyCleaner cleaner(language == Language::compiled || names_att_register(tokens));
   for (const Tokens line : lines_of(tokens)) cleaner.add_line(line);
   return cleaner.finish(function);
 }

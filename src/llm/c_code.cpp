@@ -1,13 +1,14 @@
 // In strict C11, whatever reaches outside the translation unit is a directive or has a reserved
-// name: `__asm__`, `_Pragma`, `__has_include`, and the headers' macros that paste two arguments.
-// So only listed directives and reserved names pass, and nothing that could spell another: no `##`,
-// trigraph, digraph, line splice or universal character name.
+// name: `_Pragma`, `__has_include`, and the headers' macros that paste two arguments.
+// So only listed directives, pragmas and reserved names pass, and nothing that could spell another:
+// no `##`, trigraph, digraph, line splice or universal character name.
 
 #include "llm/c_code.hpp"
 
 #include <algorithm>
 #include <tuple>
 
+#include "decompiler/expressions.hpp"
 #include "llm/lexer.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -23,9 +24,11 @@ constexpr std::string_view kDirectives = "define undef if ifdef ifndef elif else
 constexpr std::string_view kReservedNames =
     "__m64 __m128* __m256* __m512* __mmask* __v2* __v4* __v8* __v16* __v32* __v64* _MM_* _CMP_* "
     "_SIDD_* __builtin_* __int128 __int128_t __uint128_t __restrict __restrict__ __inline "
-    "__inline__ __extension__ __typeof__ _Bool _Alignas _Alignof _Static_assert __VA_ARGS__ "
+    "__asm __asm__ __volatile__ __alignof__ __inline__ __extension__ __typeof__ _Bool _Alignas "
+    "_Alignof _Static_assert __VA_ARGS__ "
     "__tzcnt* __lzcnt* __popcnt* __bls* __andn* __bextr* __bswap* __bsf* __bsr* __rol* __ror* "
-    "__AVX* __SSE* __SSSE3__ __BMI* __POPCNT__ __GNUC__ __clang__ __x86_64__ __cplusplus _MSC_VER";
+    "__ADX__ __FMA__ __GFNI__ __LZCNT__ __PCLMUL__ __AVX* __SSE* __SSSE3__ __BMI* __POPCNT__ "
+    "__GNUC__ __clang__ __x86_64__ __cplusplus _MSC_VER";
 /// None is included as such. Those past the integer headers are there for a model's own `main`.
 constexpr std::string_view kHeaders =
     "stdint.h stddef.h stdbool.h stdalign.h limits.h inttypes.h cstdint cstddef "
@@ -40,8 +43,8 @@ void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 int printf(const char *, ...);
 int abs(int);
-#pragma GCC visibility push(hidden)
-#line 1
+#define asm __asm__
+#define typeof __typeof__
 )";
 
 std::string without_splices(std::string_view text) {
@@ -62,7 +65,6 @@ bool is_reserved(std::string_view word) {
 
 void check(const Token& token) {
   const std::string& text = token.text;
-  if (is_among(text, "asm __asm __asm__")) fail("inline assembly is not allowed; use intrinsics");
   if ((token.kind == name && is_reserved(text) && !is_among(text, kReservedNames)) ||
       (token.kind == mark && kMarks.find(text) == std::string_view::npos)) {
     fail("`{}` is not allowed", text);
@@ -94,11 +96,42 @@ std::string take_attributes(Tokens& line) {
   return kept.empty() ? " " : fmt::format(" __attribute__(({})) ", kept);
 }
 
-/// Appends the checked tokens; an attribute becomes a single mark.
-void add_code(Tokens line, std::vector<Token>& code) {
+/// Empty unless it is a hint about a loop, in plain words and numbers.
+std::string clean_pragma(std::string_view text) {
+  const auto is_plain = [](unsigned char it) {
+    return std::isalnum(it) != 0 ||
+           std::string_view(" _(),").find(static_cast<char>(it)) != std::string_view::npos;
+  };
+  const bool is_about_loop = is_among(text, "unroll* nounroll") ||
+                             text.starts_with("GCC unroll ") || text == "GCC ivdep" ||
+                             text == "GCC novector" || text.starts_with("clang loop ");
+  const std::vector<Token> tokens = tokenize(text, Language::c);
+  if (!is_about_loop || !std::ranges::all_of(text, is_plain)) return "";
+  std::ranges::for_each(tokens, check);
+  return fmt::format(" _Pragma(\"{}\") ", text);
+}
+
+/// Takes `_Pragma("...")` from the front of `line`.
+std::string take_pragma(Tokens& line) {
+  if (line.size() < 4 || line[1].text != "(" || line[2].kind != literal || line[3].text != ")")
+    fail("`_Pragma` needs a plain string");
+  const std::string text = line[2].text.substr(1, line[2].text.size() - 2);
+  line = line.subspan(4);
+  return " " + clean_pragma(trim(text));
+}
+
+/// Appends the checked tokens; an attribute or a pragma becomes a single mark.
+void add_code(Tokens line, std::vector<Token>& code, bool is_macro = false) {
   while (!line.empty()) {
     if (line[0].text == "__attribute__") {
       code.push_back({mark, take_attributes(line)});
+    } else if (line[0].text == "_Pragma") {
+      code.push_back({mark, take_pragma(line)});
+    } else if (is_macro && line.size() > 1 && line[0].text == "#" && line[1].kind == name) {
+      code.push_back({mark, " #"});  // It makes a string of an argument.
+      line = line.subspan(1);
+    } else if (line.size() > 1 && line[0].text == "#" && line[1].text == "#") {
+      fail("`##` is not allowed");
     } else {
       check(line[0]);
       code.push_back(line[0]);
@@ -109,7 +142,8 @@ void add_code(Tokens line, std::vector<Token>& code) {
 
 /// `line` follows the '#'. Empty if the directive is not needed.
 std::string clean_directive(Tokens line) {
-  if (line.empty() || line[0].text == "pragma") return "";
+  if (line.empty()) return "";
+  if (line[0].text == "pragma") return clean_pragma(spell(line.subspan(1)));
   if (line[0].text == "include") {
     const std::string header = join(split(spell(line.subspan(1)), "<>\""), "");
     const bool is_intrinsics = header.ends_with("intrin.h") && header.find('/') == header.npos;
@@ -118,7 +152,7 @@ std::string clean_directive(Tokens line) {
   }
   if (!is_among(line[0].text, kDirectives)) fail("`#{}` is not allowed", line[0].text);
   std::vector<Token> code;
-  add_code(line, code);
+  add_code(line, code, line[0].text == "define");
   return "#" + spell(code);
 }
 
@@ -159,7 +193,10 @@ size_t choose_function(Tokens code, std::string_view function) {
 /// Their header takes most of the compiler's time.
 bool uses_intrinsics(Tokens tokens) {
   return std::ranges::any_of(tokens, [](const Token& token) {
-    return token.text.starts_with('_') && !is_among(token.text, "__builtin_* __attribute__");
+    return token.text.starts_with('_') &&
+           !is_among(token.text,
+                     "__builtin_* __attribute__ __asm* __volatile__ __int128* __uint128_t "
+                     "__restrict* _Pragma _Alignas");
   });
 }
 
@@ -181,9 +218,10 @@ CleanC clean_c(std::string_view text, std::string_view function) {
   Token& chosen = code[choose_function(code, function)];
   const std::string chosen_name = chosen.text;
   chosen.text = "__attribute__((__flatten__, __used__)) " + chosen_name;
-  return {fmt::format("{}{}{}", uses_intrinsics(tokens) ? "#include <x86intrin.h>\n" : "", kPrelude,
-                      spell(code)),
-          chosen_name};
+  return {
+      fmt::format("{}{}{}#line 1\n{}", uses_intrinsics(tokens) ? "#include <x86intrin.h>\n" : "",
+                  kPrelude, decompiler::prelude(), spell(code)),
+      chosen_name};
 }
 
 }  // namespace supo::llm

@@ -4,6 +4,7 @@
 
 #include "llm/backend.hpp"
 #include "llm/log.hpp"
+#include "support/process.hpp"
 
 namespace supo::llm {
 
@@ -14,14 +15,20 @@ struct Usage {
   uint64_t replies = 0;
   uint64_t prompt_tokens = 0;
   uint64_t reply_tokens = 0;
+  uint64_t cached_tokens = 0;     ///< Of the prompts'.
+  uint64_t reasoning_tokens = 0;  ///< Of the replies'.
+  /// Of the prompts that got no answer, which may be billed all the same. It is an estimate.
+  uint64_t unanswered_tokens = 0;
+  bool is_estimated = false;  ///< Some tokens were counted from the length of the text.
 
   [[nodiscard]] uint64_t tokens() const { return prompt_tokens + reply_tokens; }
 };
 
-/// Asks a server or replays a log, within the caps of a whole run, and counts what is used.
+/// Asks a server or a command, or replays a log, within the caps of a whole run, and counts what is
+/// used.
 class Client final : public Chat {
  public:
-  /// Null if the options name neither. Throws Error for a bad option, key or replay.
+  /// Null if the options name none. Throws Error for a bad option, key or replay.
   static std::unique_ptr<Client> open(const ModelOptions& options, bool is_patient,
                                       Warnings& warnings);
 
@@ -33,6 +40,13 @@ class Client final : public Chat {
   }
 
   std::optional<Reply> ask(const Request& request, const std::atomic<bool>& cancel) override;
+  [[nodiscard]] uint64_t prompt_tokens() const override {
+    return std::min<uint64_t>(options_.context, backend_->prompt_tokens());
+  }
+
+  /// Whether a reply may come within that time, to judge by the requests so far. One that is
+  /// abandoned is paid for all the same.
+  bool may_answer_within(Seconds time);
 
   /// What is new since it was last called.
   Usage take_usage();
@@ -41,7 +55,8 @@ class Client final : public Chat {
 
  private:
   std::optional<uint64_t> reserve(uint64_t prompt_tokens);
-  void account_for(uint64_t reserved, const std::optional<Completion>& answer);
+  void account_for(uint64_t reserved, const Completion& answer);
+  void note_empty_reply(const Reply& reply, uint64_t limit);
 
   ClientOptions options_;
   Warnings& warnings_;
@@ -50,6 +65,9 @@ class Client final : public Chat {
 
   std::mutex mutex_;
   Usage usage_;
+  std::optional<Seconds> quickest_reply_;
+  Seconds longest_wait_{};      ///< For a reply that had not come when its search ended.
+  unsigned empty_replies_ = 0;  ///< In a row, all of whose tokens went to reasoning.
   uint64_t requests_ = 0;
   uint64_t tokens_ = 0;  ///< Those used, and the most that the requests under way may use.
 };

@@ -10,7 +10,10 @@ struct Failure {
     wait,          ///< It should pass, and asking costs nothing.
     retry,         ///< It may pass.
     rename_limit,  ///< Ask again with max_completion_tokens.
-    drop_request,  ///< Another request may succeed.
+    lower_limit,   ///< Ask again for a shorter reply.
+    drop_system,   ///< Ask again with no system turn.
+    shorten_prompt,
+    drop_request,  ///< Another request may succeed, or this one without an effort.
     give_up,
   };
 

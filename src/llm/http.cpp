@@ -101,7 +101,9 @@ class Transfer {
     response_.ending = ending_of(code);
     response_.cause = curl_easy_strerror(code);
     response_.status = static_cast<int>(status);
-    response_.retry_after_seconds = static_cast<double>(retry_after);
+    curl_header* header = nullptr;
+    if (curl_easy_header(easy_.get(), "Retry-After", 0, CURLH_HEADER, -1, &header) == CURLHE_OK)
+      response_.retry_after_seconds = static_cast<double>(retry_after);
     return std::move(response_);
   }
 

@@ -34,7 +34,7 @@ struct Response {
   Ending ending = Ending::broken;
   std::string cause;  ///< If it is broken.
   int status = 0;
-  double retry_after_seconds = 0;
+  std::optional<double> retry_after_seconds;
   std::string body;
 };
 

@@ -12,8 +12,9 @@ bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
 
 size_t comment_length(std::string_view rest, Language language, bool follows_space) {
   if (rest.starts_with("/*")) return std::min(rest.find("*/", 2), rest.size() - 2) + 2;
-  const bool is_remark = rest[0] == '#' || (rest[0] == ';' && follows_space);
-  if (rest.starts_with("//") || (language == Language::assembly && is_remark)) {
+  const bool is_remark =
+      rest[0] == '#' || (rest[0] == ';' && follows_space && language == Language::assembly);
+  if (rest.starts_with("//") || (language != Language::c && is_remark)) {
     return std::min(rest.find('\n'), rest.size());
   }
   return 0;
@@ -30,7 +31,7 @@ size_t literal_length(std::string_view rest) {
 }
 
 Token first_token(std::string_view rest, Language language) {
-  const bool is_assembly = language == Language::assembly;
+  const bool is_assembly = language != Language::c;
   const auto is_in_word = [&](char c) {
     return is_letter(c) || is_digit(c) || (is_assembly && c == '.');
   };

@@ -10,7 +10,8 @@
 
 namespace supo::llm {
 
-enum class Language : uint8_t { assembly, c };
+/// In what a compiler writes, every ';' ends a line.
+enum class Language : uint8_t { assembly, c, compiled };
 
 struct Token {
   /// A literal is a string or a character, with its quotes. Any other single byte is a `mark`.

@@ -27,10 +27,14 @@ bool is_log(std::string_view text) {
 }
 
 json::object to_json(const Request& request, const Completion& answer) {
-  return {{"function", json_text(request.function)}, {"model", json_text(answer.model)},
-          {"system", json_text(request.system)},     {"messages", json_messages(request)},
-          {"reply", json_text(answer.reply.text)},   {"truncated", answer.reply.is_truncated},
-          {"prompt_tokens", answer.prompt_tokens},   {"reply_tokens", answer.reply_tokens}};
+  return {{"function", json_text(request.function)},
+          {"model", json_text(answer.model)},
+          {"system", json_text(request.system)},
+          {"messages", json_messages(messages_with_task(request))},
+          {"reply", json_text(answer.reply.text)},
+          {"truncated", answer.reply.is_truncated},
+          {"prompt_tokens", answer.prompt_tokens},
+          {"reply_tokens", answer.reply_tokens}};
 }
 
 Completion to_completion(const json::value& entry) {

@@ -1,41 +1,37 @@
+// The end of a first prompt: some proved programs as parents, and what to do with them.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "llm/lexer.hpp"
-#include "llm/proposer.hpp"
+#include "search/verifier.hpp"
 
 namespace supo::llm {
 
-/// What one conversation asks for.
-struct Task {
+struct PromptKind {
+  std::string_view name;
   Language language = Language::c;
-  bool improves_best = false;
+  unsigned parents = 0;
 };
 
-/// The tasks come in rotation.
-Task task_for(unsigned conversation);
+inline constexpr auto kPromptKinds =
+    std::to_array<PromptKind>({{"new in C", Language::c, 0},
+                               {"improve in assembly", Language::assembly, 1},
+                               {"improve in C", Language::c, 1},
+                               {"combine", Language::c, 3},
+                               {"new in assembly", Language::assembly, 0}});
 
-std::string_view system_prompt();
+/// A program that the model has written in C.
+struct Authored {
+  x86::Program program;
+  std::string source;
+};
 
-/// The first message, in about `characters`. All but its end is the same for every task.
-std::string first_message(const PromptOptions& prompt, search::Verifier& verifier, Task task,
-                          const std::optional<search::Candidate>& best, size_t characters);
+/// The first `count` finalists that are not much like an earlier one.
+std::vector<search::Candidate> choose_parents(std::vector<search::Candidate> finalists,
+                                              unsigned count);
 
-/// What the model is told about its last program.
-std::string feedback(const search::Review& review, search::Verifier& verifier);
-std::string feedback_on_error(std::string_view error);
-std::string_view feedback_on_truncation();
-std::string_view feedback_on_no_code();
-std::string_view feedback_on_repeat();
-
-/// The program's symbols, under the names that prompts give them.
-std::vector<x86::Symbol> shown_symbols(const x86::Program& program);
-
-/// At most `characters`, with lines from the middle left out.
-std::string abridge(std::string_view text, size_t characters);
+/// In about `characters`. `parents` begin with the best, and may be more than the kind shows.
+std::string first_message(const PromptKind& kind, std::span<const search::Candidate> parents,
+                          std::span<const Authored> authored, search::Verifier& verifier,
+                          size_t characters);
 
 }  // namespace supo::llm

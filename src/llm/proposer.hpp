@@ -1,23 +1,22 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "llm/bandit.hpp"
 #include "llm/chat.hpp"
+#include "llm/task.hpp"
 #include "search/search.hpp"
 
 namespace supo::llm {
 
-/// What the model is told, beyond what the search knows.
-struct PromptOptions {
-  std::string function;
-  std::string source;  ///< The function's, if it is known.
-  std::string hint;
-  unsigned conversations = 1;      ///< At once.
-  unsigned context_tokens = 3000;  ///< The most that a prompt should take.
-};
+/// Holds up to `conversations` at once about one region, and offers the programs in the replies to
+/// its search. The chat and the bandit must outlive it.
+std::unique_ptr<search::AsyncProposer> make_proposer(Chat& chat, Bandit& bandit,
+                                                     Background background,
+                                                     unsigned conversations = 1);
 
-/// Holds conversations about one function, and offers the programs in the replies to the search.
-std::unique_ptr<search::AsyncProposer> make_proposer(Chat& chat, PromptOptions prompt);
+/// The request with which a search of the region would begin.
+Request first_request(search::Verifier& verifier, const Background& background,
+                      uint64_t prompt_tokens);
 
 }  // namespace supo::llm

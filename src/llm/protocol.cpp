@@ -29,15 +29,6 @@ bool has_version(std::string_view path) {
   return std::ranges::any_of(std::string_view("123456789"), starts_version);
 }
 
-/// Some chat templates put the opening tag in the prompt, so the closing one may stand alone.
-std::string without_reasoning(std::string text) {
-  constexpr std::string_view kClosing = "</think>";
-  if (const size_t end = text.rfind(kClosing); end != std::string::npos) {
-    text.erase(0, end + kClosing.size());
-  }
-  return text.substr(0, text.find("<think>"));
-}
-
 /// Content is a string, null, or a list of blocks of which some are text.
 std::string content_text(const json::value& message) {
   std::string text = text_at(message, "/content");
@@ -52,20 +43,60 @@ std::string content_text(const json::value& message) {
 std::optional<Completion> read_openai(const json::value& body) {
   const json::value& message = value_at(body, "/choices/0/message");
   if (!message.is_object()) return std::nullopt;
-  return Completion{{content_text(message), text_at(body, "/choices/0/finish_reason") == "length"},
-                    text_at(body, "/model"),
-                    count_at(body, "/usage/prompt_tokens"),
-                    count_at(body, "/usage/completion_tokens")};
+  const uint64_t prompt = count_at(body, "/usage/prompt_tokens");
+  const uint64_t reply = count_at(body, "/usage/completion_tokens");
+  // Gemini counts its reasoning only in the total.
+  const uint64_t hidden =
+      std::max<uint64_t>(count_at(body, "/usage/total_tokens"), prompt + reply) - prompt - reply;
+  return Completion{
+      {content_text(message), text_at(body, "/choices/0/finish_reason") == "length"},
+      text_at(body, "/model"),
+      prompt,
+      reply + hidden,
+      count_at(body, "/usage/prompt_tokens_details/cached_tokens"),
+      std::max<uint64_t>(hidden,
+                         count_at(body, "/usage/completion_tokens_details/reasoning_tokens")),
+      text_at(body, "/system_fingerprint") == "fp_ollama"};
 }
 
 std::optional<Completion> read_anthropic(const json::value& body) {
   if (!value_at(body, "/content").is_array()) return std::nullopt;
   const std::string stop = text_at(body, "/stop_reason");
+  const uint64_t cached = count_at(body, "/usage/cache_read_input_tokens");
   return Completion{
       {content_text(body), stop == "max_tokens" || stop == "model_context_window_exceeded"},
       text_at(body, "/model"),
-      count_at(body, "/usage/input_tokens"),
-      count_at(body, "/usage/output_tokens")};
+      cached + count_at(body, "/usage/cache_creation_input_tokens") +
+          count_at(body, "/usage/input_tokens"),
+      count_at(body, "/usage/output_tokens"),
+      cached};
+}
+
+/// Anthropic caches a prompt only up to a mark, which a block can have and a plain turn cannot.
+void add_anthropic_fields(json::object& body, const Request& request, const RequestStyle& style) {
+  constexpr std::array<uint64_t, kEfforts.size()> kThinkingTokens{0, 2048, 8192, 24576};
+  constexpr uint64_t kLeastThinkingTokens = 1024;
+  json::object start{{"type", "text"}, {"text", json_text(request.system + "\n\n" + request.task)}};
+  start["cache_control"] = json::object{{"type", "ephemeral"}};
+  body["system"] = json::array{json::value(std::move(start))};
+  body["messages"] = json_messages(request.messages);
+  const uint64_t budget =
+      std::min(kThinkingTokens.at(find_choice("effort", style.effort, kEfforts)),
+               style.reply_tokens * 3 / 4);
+  if (budget >= kLeastThinkingTokens)
+    body["thinking"] = json::object{{"type", "enabled"}, {"budget_tokens", budget}};
+}
+
+void add_openai_fields(json::object& body, const Request& request, const RequestStyle& style) {
+  std::vector<Message> turns = messages_with_task(request);
+  if (!style.has_system_turn) turns.front().text.insert(0, request.system + "\n\n");
+  json::array messages = json_messages(turns);
+  if (style.has_system_turn) {
+    messages.insert(messages.begin(),
+                    json::object{{"role", "system"}, {"content", json_text(request.system)}});
+  }
+  body["messages"] = std::move(messages);
+  if (style.effort != kEfforts[0]) body["reasoning_effort"] = style.effort;
 }
 
 }  // namespace
@@ -93,18 +124,11 @@ std::vector<std::string> request_headers(Api api, const std::string& key) {
 }
 
 std::string request_body(Api api, const std::string& model, const Request& request,
-                         ReplyLimit limit) {
+                         const RequestStyle& style) {
   json::object body;
-  json::array messages = json_messages(request);
   if (!model.empty()) body["model"] = json_text(model);
-  if (api == Api::anthropic) {
-    body["system"] = json_text(request.system);
-  } else {
-    messages.insert(messages.begin(),
-                    json::object{{"role", "system"}, {"content", json_text(request.system)}});
-  }
-  body["messages"] = std::move(messages);
-  body[limit.has_new_name ? "max_completion_tokens" : "max_tokens"] = limit.tokens;
+  (api == Api::anthropic ? add_anthropic_fields : add_openai_fields)(body, request, style);
+  body[style.has_new_name ? "max_completion_tokens" : "max_tokens"] = style.reply_tokens;
   return json::serialize(body);
 }
 
@@ -113,9 +137,11 @@ std::optional<Completion> read_completion(Api api, std::string_view body) {
 }
 
 ServerError read_server_error(std::string_view body) {
-  const json::value json = parse_json(body);
-  ServerError server_error{.code =
-                               text_at(json, "/error/code") + " " + text_at(json, "/error/type")};
+  const json::value whole = parse_json(body);
+  const json::value& json = whole.is_array() ? value_at(whole, "/0") : whole;
+  ServerError server_error{
+      .code = text_at(json, "/error/code") + " " + text_at(json, "/error/type"),
+      .status = static_cast<int>(std::min(count_at(json, "/error/code"), 999U))};
   for (const char* const pointer : {"/error/message", "/error", "/message", "/detail"}) {
     if (server_error.message.empty()) server_error.message = text_at(json, pointer);
   }

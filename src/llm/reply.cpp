@@ -4,9 +4,11 @@
 
 #include "binary/assembler.hpp"
 #include "binary/file.hpp"
+#include "decompiler/refit.hpp"
 #include "llm/assembly.hpp"
 #include "llm/c_code.hpp"
 #include "semantics/lift.hpp"
+#include "source/compiler.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -36,21 +38,8 @@ bool has_return(std::string_view text) {
       lines_of(tokens), [](Tokens line) { return is_among(lower_case(line[0].text), "ret retq"); });
 }
 
-ProcessResult run_compiler(std::vector<std::string> command, const ProcessLimits& limits,
-                           const std::filesystem::path& folder) {
-  for (const char* compiler : {"cc", "gcc", "clang"}) {
-    command[0] = compiler;
-    try {
-      return run_program(command, limits, folder);
-    } catch (const Error&) {
-      continue;
-    }
-  }
-  fail("there is no C compiler here; write assembly");
-}
-
 std::string compiler_errors(const ProcessResult& result) {
-  constexpr size_t kMaxErrors = 2;
+  constexpr size_t kMaxErrors = 3;
   constexpr std::string_view kMarker = "error: ";
   std::vector<std::string> errors;
   for (const std::string& line : split(result.output.substr(0, kMaxReplyBytes), "\n")) {
@@ -63,18 +52,28 @@ std::string compiler_errors(const ProcessResult& result) {
 }
 
 /// The assembly comes through a pipe, so the compiler writes no file.
-std::string compile(const std::string& text, const ReplyContext& context) {
+std::string compile(const std::string& text, source::Words command, const ReplyContext& context) {
   const TemporaryFolder folder;
   write_file(folder.path() / "reply.c", text);
-  std::vector<std::string> command = split(
-      "cc reply.c -S -o - -std=c11 -O3 -march=x86-64 -fPIE -fgnu89-inline -fwrapv "
+  const std::vector<std::string> flags = split(
+      "reply.c -S -o - -std=c11 -O3 -march=x86-64 -fPIE -fgnu89-inline -fwrapv "
       "-fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-jump-tables "
       "-fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables "
       "-U_FORTIFY_SOURCE -w -fdiagnostics-color=never",
       " ");
-  for (const std::string& feature : context.features.names()) command.push_back("-m" + feature);
+  command.insert(command.end(), flags.begin(), flags.end());
+  for (const std::string& feature : context.cpu.features.names()) command.push_back("-m" + feature);
+  if (context.cpu.name == x86::host_cpu().name) command.emplace_back("-mtune=native");
   const ProcessLimits limits{Seconds(20), size_t{1} << 30, context.cancel};
-  const ProcessResult result = run_compiler(command, limits, folder.path());
+  // Otherwise clang assembles each `asm` itself, and would obey an `.include`. gcc never does.
+  command.emplace_back("-fno-integrated-as");
+  ProcessResult result = run_program(command, limits, folder.path());
+  const std::string first = result.output.substr(0, result.output.find('\n'));
+  if (!result.succeeded() && first.find("reply.c") == std::string::npos &&
+      first.find("unrecognized command-line option '-fno-integrated-as'") != std::string::npos) {
+    command.pop_back();
+    result = run_program(command, limits, folder.path());
+  }
   if (!result.succeeded()) throw Error(compiler_errors(result));
   return result.output;
 }
@@ -111,10 +110,13 @@ void check_position_independent(const x86::MachineCode& code) {
 }
 
 /// A made-up intrinsic compiles to a call, and a forgotten label to a jump out of the function.
-void check_names(const x86::MachineCode& code, std::span<const x86::Symbol> shown) {
+void check_names(const x86::MachineCode& code, const ReplyContext& context) {
   for (const x86::Symbol& symbol : code.symbols) {
-    if (symbol.kind == x86::Symbol::Kind::constant) continue;
-    if (std::ranges::count(shown, symbol.name, &x86::Symbol::name) > 0) continue;
+    if (symbol.kind == x86::Symbol::Kind::constant ||
+        std::ranges::count(context.symbols, symbol.name, &x86::Symbol::name) > 0 ||
+        decompiler::is_lifted_name(symbol.name, context.region)) {
+      continue;
+    }
     fail("`{}` does not exist, or is a function that may not be called", symbol.name);
   }
 }
@@ -127,11 +129,11 @@ void bind_names(x86::MachineCode& code, std::span<const x86::Symbol> shown) {
   }
 }
 
-x86::Program from_assembly(std::string_view text, std::string_view function,
+x86::Program from_assembly(std::string_view text, std::string_view function, Language language,
                            const ReplyContext& context) {
-  const binary::File file = assemble(clean_assembly(text, function), context);
+  const binary::File file = assemble(clean_assembly(text, function, language), context);
   x86::MachineCode code = file.code(file.find(kEntry));
-  check_names(code, context.symbols);
+  check_names(code, context);
   check_position_independent(code);
   bind_names(code, context.symbols);
   return semantics::decode_modelled(code);
@@ -154,7 +156,7 @@ std::vector<CodeBlock> find_code(std::string_view reply) {
         lower_case(trim(reply.substr(open, start - open).substr(kFence.size())));
     const std::string_view text = trim(reply.substr(start, close - start));
     const bool is_closed = close != std::string_view::npos;
-    if (!text.empty() && !is_among(tag, "sh bash shell console python json make*")) {
+    if (!text.empty() && !is_among(tag, "sh bash shell console python json make* invariant*")) {
       const Language language = language_of(text);
       const bool is_tagged_c = is_among(tag, "c cpp c++") && !has_return(text);
       blocks.push_back({is_tagged_c ? Language::c : language, std::string(text), is_closed});
@@ -164,12 +166,41 @@ std::vector<CodeBlock> find_code(std::string_view reply) {
   return blocks;
 }
 
-x86::Program to_program(const CodeBlock& block, const ReplyContext& context) {
-  if (block.language == Language::assembly) {
-    return from_assembly(block.text, context.function, context);
+std::vector<std::string> find_invariants(std::string_view reply) {
+  constexpr size_t kMostInvariants = 64;
+  std::vector<std::string> lines;
+  bool is_inside = false;
+  for (const std::string& line : split(reply.substr(0, kMaxReplyBytes), "\n")) {
+    if (line.starts_with(kFence)) {
+      is_inside = line.starts_with("```invariant");
+    } else if (is_inside && lines.size() < kMostInvariants) {
+      lines.push_back(line);
+    }
   }
-  const CleanC clean = clean_c(block.text, context.function);
-  return from_assembly(compile(clean.text, context), clean.function, context);
+  return lines;
+}
+
+std::vector<x86::Program> to_programs(const CodeBlock& block, const ReplyContext& context) {
+  const std::string& function = context.region.function.name;
+  if (block.language == Language::assembly)
+    return {from_assembly(block.text, function, Language::assembly, context)};
+  const CleanC clean = clean_c(block.text, function);
+  std::vector<x86::Program> programs;
+  std::optional<std::string> first_error;
+  for (const source::Words& compiler : source::usual_compilers()) {
+    try {
+      x86::Program program =
+          decompiler::refit(from_assembly(compile(clean.text, compiler, context), clean.function,
+                                          Language::compiled, context),
+                            context.region, context.cpu.features);
+      if (std::ranges::count(programs, program) == 0) programs.push_back(std::move(program));
+    } catch (const Error& error) {
+      if (!first_error) first_error = error.what();
+    }
+  }
+  if (programs.empty())
+    throw Error(first_error.value_or("there is no C compiler here; write assembly"));
+  return programs;
 }
 
 }  // namespace supo::llm

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "llm/lexer.hpp"
-#include "x86/program.hpp"
+#include "region/region.hpp"
 
 namespace supo::llm {
 
@@ -21,15 +21,19 @@ struct CodeBlock {
 /// like code.
 std::vector<CodeBlock> find_code(std::string_view reply);
 
+/// The lines of the blocks that are fenced as `invariant`.
+std::vector<std::string> find_invariants(std::string_view reply);
+
 struct ReplyContext {
-  std::string function;
-  x86::Features features;
+  const region::Region& region;
+  x86::Cpu cpu;
   /// All that a reply may use by name without defining it.
   std::span<const x86::Symbol> symbols;
   const std::atomic<bool>* cancel = nullptr;
 };
 
-/// A modelled program. Throws Error, in words for the model.
-x86::Program to_program(const CodeBlock& block, const ReplyContext& context);
+/// Modelled programs: for C, each different one that an installed compiler makes of it. Throws
+/// Error, in words for the model, if there is none.
+std::vector<x86::Program> to_programs(const CodeBlock& block, const ReplyContext& context);
 
 }  // namespace supo::llm

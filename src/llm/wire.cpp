@@ -41,9 +41,9 @@ json::value json_text(std::string text) {
   return json::string(text);
 }
 
-json::array json_messages(const Request& request) {
+json::array json_messages(const std::vector<Message>& turns) {
   json::array messages;
-  for (const Message& message : request.messages) {
+  for (const Message& message : turns) {
     const char* const role = message.role == Message::Role::user ? "user" : "assistant";
     messages.push_back(json::object{{"role", role}, {"content", json_text(message.text)}});
   }

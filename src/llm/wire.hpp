@@ -22,7 +22,7 @@ uint32_t count_at(const boost::json::value& json, std::string_view pointer);
 /// JSON must be UTF-8, which source code and assemblers' messages need not be.
 boost::json::value json_text(std::string text);
 
-boost::json::array json_messages(const Request& request);
+boost::json::array json_messages(const std::vector<Message>& turns);
 
 /// Short, and safe to show on a terminal.
 std::string displayable(std::string_view text);

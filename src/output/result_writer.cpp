@@ -6,7 +6,7 @@
 
 namespace supo::output {
 
-bool ResultWriter::write_later(const region::Region& region, const x86::Program& rewrite,
+bool ResultWriter::write_later(const region::Region& region, const search::Candidate& rewrite,
                                const search::Options& options) {
   if (task_.valid() && task_.wait_for(Seconds(0)) != std::future_status::ready) return false;
   if (task_.valid()) task_.get();
@@ -14,9 +14,7 @@ bool ResultWriter::write_later(const region::Region& region, const x86::Program&
   task_ = std::async(std::launch::async, [this, region, rewrite, options] {
     const Clock::time_point start = Clock::now();
     try {
-      const Artifact artifact =
-          make_artifact(region, rewrite, options.cpu,
-                        {.bound = options.bound, .cancel = &is_cancelled_}, options.accept);
+      const Artifact artifact = artifact_of(region, rewrite, options, &is_cancelled_);
       if (!is_cancelled_) write(artifact);
     } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch)
       // If it is still the best at the end, the report says why.
@@ -26,6 +24,21 @@ bool ResultWriter::write_later(const region::Region& region, const x86::Program&
     ready_at_ = Clock::now() + std::min<Clock::duration>(pause, std::chrono::seconds(5));
   });
   return true;
+}
+
+Artifact ResultWriter::artifact_of(const region::Region& region, const search::Candidate& rewrite,
+                                   const search::Options& options,
+                                   const std::atomic<bool>* cancel) {
+  constexpr size_t kMostKept = 8;
+  for (const auto& [program, artifact] : made_) {
+    if (artifact.record.window == region.place && program == rewrite.program) return artifact;
+  }
+  const proof::Limits limits{
+      .bound = options.bound, .cancel = cancel, .relation = rewrite.relation};
+  made_.emplace_front(rewrite.program,
+                      make_artifact(region, rewrite.program, options.cpu, limits, options.accept));
+  if (made_.size() > kMostKept) made_.pop_back();
+  return made_.front().second;
 }
 
 void ResultWriter::cancel() {

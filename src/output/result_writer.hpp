@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <future>
 
 #include "output/result_files.hpp"
+#include "search/candidate.hpp"
 #include "search/options.hpp"
 
 namespace supo::output {
@@ -20,11 +22,14 @@ class ResultWriter {
   ResultWriter& operator=(const ResultWriter&) = delete;
 
   /// Assembles, proves and writes it on another thread. False if that is busy.
-  bool write_later(const region::Region& region, const x86::Program& rewrite,
+  bool write_later(const region::Region& region, const search::Candidate& rewrite,
                    const search::Options& options);
   /// Abandons a proof that is under way.
   void cancel();
-  /// No proof may be under way.
+  /// Assembles and proves it, unless that has been done. No proof may be under way, as for the
+  /// next. Throws Unsupported.
+  Artifact artifact_of(const region::Region& region, const search::Candidate& rewrite,
+                       const search::Options& options, const std::atomic<bool>* cancel);
   void write(const Artifact& artifact);
 
  private:
@@ -33,6 +38,7 @@ class ResultWriter {
   ResultFiles& files_;
   Original original_;
   std::vector<record::Record> records_;
+  std::deque<std::pair<x86::Program, Artifact>> made_;  ///< The latest few.
   Clock::time_point ready_at_;
   std::atomic<bool> is_cancelled_ = false;
   std::future<void> task_;

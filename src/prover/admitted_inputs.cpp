@@ -108,32 +108,36 @@ class Witnesses {
 };
 
 /// Empty if the job fails.
-std::string ask_in_child(const std::function<std::string()>& job) {
-  const ProcessResult child = run_isolated(job, {std::nullopt, Limits().memory_bytes});
+std::string ask_in_child(const std::function<std::string()>& job, const Limits& limits) {
+  const ProcessResult child =
+      run_isolated(job, {limits.timeout, limits.memory_bytes, limits.cancel});
   return child.succeeded() ? child.output : "";
 }
 
 }  // namespace
 
-std::optional<std::string> find_unsatisfiable(const contract::Contract& contract) {
+std::optional<std::string> find_unsatisfiable(const contract::Contract& contract,
+                                              const Limits& limits) {
   Random random(1);
   sandbox::Testcase testcase;
   testcase.registers.gprs[x86::rsp] = sandbox::kStackPointer;
   if (sandbox::satisfy(contract, testcase, random)) return std::nullopt;
-  const std::string conflict = ask_in_child([&] { return Witnesses(contract).conflict(); });
+  const std::string conflict = ask_in_child([&] { return Witnesses(contract).conflict(); }, limits);
   if (conflict.empty()) return std::nullopt;
   return fmt::format("no input satisfies {}, so nothing can be proved", conflict);
 }
 
 sandbox::Generated generate_admitted(const x86::Program& target, const contract::Contract& contract,
-                                     size_t count, uint64_t seed) {
-  sandbox::Generated generated = sandbox::generate_testcases(target, contract, count, seed);
+                                     size_t count, uint64_t seed, const std::atomic<bool>* cancel) {
+  sandbox::Generated generated =
+      sandbox::generate_testcases(target, contract, count, seed, {}, cancel);
   if (contract.preconditions.empty() || generated.testcases.size() >= count) return generated;
-  const std::string packed = ask_in_child([&] { return pack(Witnesses(contract).find(seed)); });
+  const std::string packed =
+      ask_in_child([&] { return pack(Witnesses(contract).find(seed)); }, {.cancel = cancel});
   std::vector<sandbox::Testcase> witnesses;
   if (!packed.empty()) unpack(packed, witnesses);
   if (witnesses.empty()) return generated;
-  return sandbox::generate_testcases(target, contract, count, seed, witnesses);
+  return sandbox::generate_testcases(target, contract, count, seed, witnesses, cancel);
 }
 
 }  // namespace supo::proof

@@ -99,8 +99,7 @@ class Memo {
 Result prove_once(const x86::Program& target, const x86::Program& rewrite,
                   const contract::Contract& contract, const Limits& limits) {
   // The deviation that comes with inexact floating point depends on the effort.
-  if (!contract.numerics.is_exact() || !limits.emit_smt.empty() || limits.finds_leaks ||
-      !limits.relation.empty()) {
+  if (!contract.numerics.is_exact() || !limits.emit_smt.empty() || limits.finds_leaks) {
     return prove(target, rewrite, contract, limits);
   }
   static Memo memo;

@@ -85,9 +85,11 @@ Result prove(const x86::Program& target, const x86::Program& rewrite,
   for (const x86::Program* program : {&target, &rewrite}) {
     if (const auto reason = find_unmodelled(*program)) return {Unknown{*reason}};
   }
-  if (const auto reason = find_unsatisfiable(contract)) return {Unknown{*reason}};
+  if (const auto reason = find_unsatisfiable(contract, limits)) return {Unknown{*reason}};
+  Limits rest = limits;
+  if (rest.timeout) *rest.timeout -= std::chrono::steady_clock::now() - start;
   const ProcessResult child =
-      isolate([&] { return pack(tolerance::decide(target, rewrite, contract, limits)); }, limits);
+      isolate([&] { return pack(tolerance::decide(target, rewrite, contract, limits)); }, rest);
   Result result;
   if (child.succeeded()) {
     unpack(child.output, result);

@@ -28,6 +28,9 @@ struct Limits {
   /// That of an earlier proof by induction, if there was one. It is checked before all else.
   std::vector<std::string> relation;
   bool guesses_relation = true;  ///< Where there is none, or it does not hold.
+  /// What someone believes of the registers at the heads of the loops, such as "rdx' == rcx * rcx".
+  /// Each is checked like any guess. induction/hints.hpp has the language.
+  std::vector<std::string> hints;
 };
 
 /// An input on which the two programs differ, confirmed by running both in the emulator.

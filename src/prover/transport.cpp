@@ -62,6 +62,12 @@ class Archive {
   }
 
   void visit(std::pair<uint64_t, uint8_t>& byte) { (*this)(byte.first, byte.second); }
+  void visit(x86::Symbol& it) {
+    (*this)(it.name, it.kind, it.bytes, it.alignment, it.is_local, it.never_returns, it.is_weak);
+  }
+  void visit(x86::Program& it) {
+    (*this)(it.code, it.symbols, it.has_endbr, it.offsets, it.traps_after_returns);
+  }
   void visit(Counterexample::Input& input) { (*this)(input.name, input.value); }
   void visit(Counterexample::Difference& it) { (*this)(it.name, it.target, it.rewrite); }
   void visit(Counterexample& it) { (*this)(it.testcase, it.inputs, it.differences); }
@@ -89,7 +95,11 @@ class Archive {
 
 std::string pack(Result result) { return Archive()(result).bytes(); }
 std::string pack(std::vector<sandbox::Testcase> testcases) { return Archive()(testcases).bytes(); }
+std::string pack(std::vector<x86::Program> programs) { return Archive()(programs).bytes(); }
 
+void unpack(std::string_view bytes, std::vector<x86::Program>& programs) {
+  Archive{bytes}(programs);
+}
 void unpack(std::string_view bytes, Result& result) { Archive{bytes}(result); }
 void unpack(std::string_view bytes, std::vector<sandbox::Testcase>& testcases) {
   Archive{bytes}(testcases);

@@ -10,6 +10,13 @@ void describe_finalist(Codec& json, Checkpoint::Finalist& finalist) {
   json.member("origin", finalist.origin);
   json.optional("advised", finalist.is_from_model);
   json.member("code", finalist.code, describe_bare_code);
+  json.optional("relation", finalist.relation);
+}
+
+void describe_arm(Codec& json, Checkpoint::Arm& arm) {
+  json.member("name", arm.name);
+  json.member("pulls", arm.pulls, Quoted());
+  json.member("reward", arm.reward, Quoted());
 }
 
 void describe_search(Codec& json, std::pair<region::Key, Checkpoint::Search>& entry) {
@@ -23,6 +30,7 @@ void describe_search(Codec& json, std::pair<region::Key, Checkpoint::Search>& en
   json.member("done", search.is_done);
   json.member("finalists", search.finalists, describe_finalist);
   json.member("counterexamples", search.counterexamples, Converted{write_testcase, read_testcase});
+  json.optional("prompts", search.prompts, describe_arm);
 }
 
 void describe_checkpoint(Codec& json, Checkpoint& checkpoint) {

@@ -16,6 +16,14 @@ struct Checkpoint {
     x86::MachineCode code;
     std::string origin;
     bool is_from_model = false;
+    std::vector<std::string> relation;  ///< If it was proved by induction.
+  };
+
+  /// How a kind of prompt has fared.
+  struct Arm {
+    std::string name;
+    double pulls = 0;
+    double reward = 0;
   };
 
   /// Of one region.
@@ -25,6 +33,7 @@ struct Checkpoint {
     bool is_done = false;
     std::vector<Finalist> finalists;
     std::vector<sandbox::Testcase> counterexamples;
+    std::vector<Arm> prompts;
   };
 
   std::map<std::string, std::string> job;  ///< What a run must share with it to carry on.

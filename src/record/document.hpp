@@ -17,7 +17,7 @@ struct Format {
 
 inline constexpr Format kRecordFormat{"supo proof record", kFormatVersion, "a proof record"};
 inline constexpr Format kEvidenceFormat{"supo evidence", 1, "evidence"};
-inline constexpr Format kCheckpointFormat{"supo checkpoint", 1, "a checkpoint"};
+inline constexpr Format kCheckpointFormat{"supo checkpoint", 2, "a checkpoint"};
 inline constexpr Format kTestcasesFormat{"supo testcases", 1, "a file of testcases"};
 inline constexpr Format kCacheFormat{"supo cache entry", 1, "a cache entry"};
 inline constexpr Format kLogFormat{"supo-llm-log", 1, "a log"};

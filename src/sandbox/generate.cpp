@@ -30,12 +30,14 @@ Sample mutant(Sampler& sampler, const Corpus& corpus, Random& random) {
               : sampler.mutate(corpus.pick_unusual(random));
 }
 
-Corpus build_corpus(Sampler& sampler, Random& random, size_t count) {
+Corpus build_corpus(Sampler& sampler, Random& random, size_t count,
+                    const std::atomic<bool>* cancel) {
   Corpus corpus;
   const size_t first_step = sampler.steps();
   for (size_t attempt = 0; attempt < kSpareSamples + 4 * count; ++attempt) {
     const size_t budget = corpus.size() >= 3 * count ? kStepBudget : 20 * kStepBudget;
     if (sampler.steps() - first_step > budget) break;
+    if (cancel != nullptr && *cancel && corpus.size() > 0) break;
     if (corpus.size() == 0 && attempt % 32 == 31) sampler.add_fuel();
     const bool mutates = corpus.size() > 0 && attempt >= 64 && random.one_in(2);
     corpus.add(mutates ? mutant(sampler, corpus, random) : sampler.draw(kind_to_draw(attempt)));
@@ -59,12 +61,13 @@ std::vector<Lane> data_of(const Sample& sample) {
 }  // namespace
 
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
-                             size_t count, uint64_t seed, std::span<const Testcase> witnesses) {
+                             size_t count, uint64_t seed, std::span<const Testcase> witnesses,
+                             const std::atomic<bool>* cancel) {
   Random random(seed);
   generate::TargetInfo info(target, contract);
   info.witnesses = witnesses;
   Sampler sampler(info, random);
-  const Corpus corpus = build_corpus(sampler, random, count);
+  const Corpus corpus = build_corpus(sampler, random, count, cancel);
   const std::vector<const Sample*> chosen = corpus.select(count);
 
   Generated generated;

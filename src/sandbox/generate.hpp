@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <span>
 #include <vector>
@@ -21,9 +22,11 @@ struct Generated {
 /// Corner values and random ones, chosen so that every branch is taken and the outputs vary.
 /// Pointers get buffers of their own between 2^40 and 2^46, and rsp is kStackPointer. Unless a
 /// pointer is `restrict`, it overlaps another in a few testcases. All satisfy the preconditions,
-/// if need be with values from `witnesses`, which do.
+/// if need be with values from `witnesses`, which do. Once `cancel` is true, it makes do with the
+/// candidates that it has.
 Generated generate_testcases(const x86::Program& target, const contract::Contract& contract,
-                             size_t count, uint64_t seed, std::span<const Testcase> witnesses = {});
+                             size_t count, uint64_t seed, std::span<const Testcase> witnesses = {},
+                             const std::atomic<bool>* cancel = nullptr);
 
 /// Testcases on which loops run for up to about `rounds`, where counts, ends and lists decide that.
 std::vector<Testcase> generate_long_testcases(const x86::Program& target,

@@ -30,6 +30,7 @@ std::string describe(const Provenance& provenance);
 struct Proposal {
   x86::Program program;
   Provenance provenance;
+  std::vector<std::string> relation;  ///< Of an earlier proof by induction, which spares a guess.
 };
 
 /// Of a program in its region's place.
@@ -37,7 +38,7 @@ struct PerformanceCost {
   unsigned instructions = 0;
   unsigned bytes = 0;
   cost::Cycles cycles;          ///< Estimated.
-  bool is_behind_jump = false;  ///< The jumps count in the above, but not in the timing.
+  bool is_behind_jump = false;  ///< The jumps count in the above, and in the timing.
   std::optional<cost::Comparison> timing;
 };
 
@@ -45,8 +46,9 @@ struct Candidate {
   x86::Program program;
   PerformanceCost cost;
   Provenance provenance;
-  double found_after = 0;    ///< In seconds of the search.
-  double proof_seconds = 0;  ///< Over all attempts.
+  double found_after = 0;             ///< In seconds of the search.
+  double proof_seconds = 0;           ///< Over all attempts.
+  std::vector<std::string> relation;  ///< If it was proved by induction.
 };
 
 /// Why a program was rejected.
@@ -66,8 +68,9 @@ std::string describe(const Rejection& rejection);
 /// What a proposer is told about its program.
 struct Review {
   std::optional<Rejection> rejection;
-  Candidate candidate;   ///< Unless it is unusable.
-  bool is_best = false;  ///< It is better than all that had been proved before.
+  Candidate candidate;     ///< Unless it is unusable.
+  bool is_best = false;    ///< It is better than all that had been proved before.
+  Candidate earlier_best;  ///< Or the target.
 };
 
 /// Whether they differ at most in vzeroupper, and in their constants.

@@ -30,14 +30,15 @@ bool is_jumped_to(const Line& label, std::span<const Line* const> lines) {
 
 }  // namespace
 
-Chain::Chain(const Problem& problem, ProgramQueue& programs, Random& random)
+Chain::Chain(const Problem& problem, ProgramQueue& programs, Random& random,
+             const Calibration* calibration)
     : problem_(problem),
       programs_(programs),
       random_(random),
       mixture_(mixture_of(problem.moves)),
       sampler_(problem.features, problem.catalogue, random),
       evaluator_(problem),
-      scorer_(problem),
+      scorer_(problem, calibration),
       state_{.dataflow = dataflow_for(problem), .readable = problem.features.readable},
       draft_dataflow_(dataflow_for(problem)) {
   for (const Move& move : problem.moves) statistics_.moves.push_back({move.name});

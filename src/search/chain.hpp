@@ -24,7 +24,8 @@ struct ChainParameters {
 /// A Markov chain over rewrites, with the Metropolis rule.
 class Chain {
  public:
-  Chain(const Problem& problem, ProgramQueue& programs, Random& random);
+  Chain(const Problem& problem, ProgramQueue& programs, Random& random,
+        const Calibration* calibration = nullptr);
 
   void start(const Rewrite& lines, const ChainParameters& parameters, Lineage lineage = {});
   /// Makes one proposal. True if it was accepted, and changed what runs.

@@ -50,7 +50,7 @@ ChainRunner::ChainRunner(Verifier& verifier, unsigned number)
     : problem_(verifier.problem()),
       verifier_(verifier),
       random_(mix(problem_.options.seed) + number),
-      chain_(problem_, verifier.programs(), random_),
+      chain_(problem_, verifier.programs(), random_, &verifier.calibration()),
       scale_(cost::spread(problem_.examples, problem_.contract)),
       next_seed_(number),
       finder_(problem_, random_) {

@@ -23,6 +23,8 @@ struct Ancestor {
   Provenance provenance;
   /// Set once a chain has accepted the program, or has made a right one of it.
   std::atomic<bool> is_credited = false;
+  std::atomic<bool> is_timed = false;
+  std::atomic<float> scale = 1;  ///< Its measured time over its score, if the target's is 1.
 };
 
 /// Null in a rewrite that descends from the target.

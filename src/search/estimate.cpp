@@ -125,8 +125,9 @@ cost::Cycles CycleEstimator::estimate(std::span<const x86::Instruction> code,
   return profile.stalled({round, round});
 }
 
-Scorer::Scorer(const Problem& problem)
+Scorer::Scorer(const Problem& problem, const Calibration* calibration)
     : problem_(problem),
+      calibration_(calibration),
       estimator_(problem.region, problem.target, problem.options.cpu),
       needs_profile_(needs_profile(problem.region)),
       must_stay_clean_(!may_zero_upper_halves(problem.contract) &&
@@ -142,6 +143,7 @@ float Scorer::score(std::span<const Line* const> lines, const Listing& listing,
   float size = 0;
   float count = 0;
   float foreign = 0;
+  float penalty = 1;
   // The lines leave out a function's endbr64 and its last ret.
   unsigned in_place = placement.is_inline ? 0 : problem_.target.has_endbr ? 5 : 1;
   x86::Features needed;
@@ -158,6 +160,7 @@ float Scorer::score(std::span<const Line* const> lines, const Listing& listing,
     if (must_stay_clean_ && dirties_upper_halves(line->instruction)) foreign += kForeignInstruction;
     if (!problem_.options.cpu.features.contains(form.features)) foreign += kForeignInstruction;
     needed |= form.features;
+    if (calibration_ != nullptr) penalty = std::max(penalty, calibration_->penalty(form.mnemonic));
     if (objective != cost::Objective::size) effects_.push_back(line->effects);
   }
   const std::optional<unsigned> padding = padding_for(placement, in_place, needed);
@@ -167,7 +170,7 @@ float Scorer::score(std::span<const Line* const> lines, const Listing& listing,
   }
   find_profile(lines, listing, backward_jumps, is_right);
   const cost::Cycles cycles = estimator_.estimate(listing.code, effects_, profile_, padding);
-  return foreign + cycles.of(objective) + kInstruction * (count + fraction);
+  return foreign + penalty * cycles.of(objective) + kInstruction * (count + fraction);
 }
 
 void Scorer::find_profile(std::span<const Line* const> lines, const Listing& listing,
@@ -198,7 +201,7 @@ Scorer::BlockProfile Scorer::profile_blocks(std::span<const Line* const> lines,
   Rewrite rewrite;
   for (const Line* line : lines) rewrite.push_back(*line);
   const ExecutionProfile seen =
-      profile_execution(to_program(rewrite, problem_.target), problem_.testcases);
+      profile_execution(to_program(rewrite, problem_.target), problem_.typical_inputs());
   // A basic block that is empty now counts as running once, should it gain an instruction.
   BlockProfile blocks{{std::vector<float>(lines.size() + 1, 1), seen.mispredictions},
                       backward_jumps};

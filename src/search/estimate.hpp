@@ -10,7 +10,7 @@
 
 #include <unordered_map>
 
-#include "search/candidate.hpp"
+#include "search/calibration.hpp"
 #include "search/execution_profile.hpp"
 #include "search/problem.hpp"
 #include "x86/encode.hpp"
@@ -49,7 +49,7 @@ class CycleEstimator {
 /// cycles, with fractions that break ties. One for each thread.
 class Scorer {
  public:
-  explicit Scorer(const Problem& problem);
+  explicit Scorer(const Problem& problem, const Calibration* calibration = nullptr);
 
   /// `listing` is that of `lines`, and `backward_jumps` is the mean of a run. Only a rewrite that
   /// `is_right` on the testcases is run to see what its branches do.
@@ -69,6 +69,7 @@ class Scorer {
   unsigned bytes(const Line& line);
 
   const Problem& problem_;
+  const Calibration* calibration_;
   CycleEstimator estimator_;
   bool needs_profile_;
   bool must_stay_clean_;  ///< The target leaves the upper halves clean, and a vzeroupper cannot.

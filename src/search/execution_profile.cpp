@@ -11,6 +11,7 @@ namespace {
 
 /// Less than the true penalty, since real inputs are more regular than testcases.
 constexpr float kMispredictionCycles = 10;
+constexpr size_t kEnoughSteps = 50'000;
 
 bool jumps_back(std::span<const x86::Instruction> code, size_t position) {
   return code[position].jumps_within() && static_cast<size_t>(code[position].immediate) <= position;
@@ -56,21 +57,24 @@ ExecutionProfile profile_execution(const x86::Program& program,
     guess_visits(program.code, 0, profile.visits);
     return profile;
   }
-  const float share = 1 / static_cast<float>(testcases.size());
   profile.visits.resize(program.code.size());
   // For each visit to a branch, how many testcases go on, and how many jump.
   std::map<std::pair<uint32_t, uint32_t>, std::array<unsigned, 2>> ways;
-  for (const sandbox::Testcase& testcase : testcases) {
+  size_t runs = 0;
+  for (size_t steps = 0; runs < testcases.size() && steps < kEnoughSteps; ++runs) {
     std::vector<uint32_t> rounds(program.code.size());
     std::optional<uint32_t> branch;
     const auto on_step = [&](uint32_t index, const sandbox::Registers& /*registers*/) {
       if (branch) ++ways[{*branch, rounds[*branch]++}][index == *branch + 1 ? 0 : 1];
       if (index >= program.code.size()) return;
       branch = is_branch(program.code[index]) ? std::optional(index) : std::nullopt;
-      profile.visits[index] += share;
+      ++profile.visits[index];
+      ++steps;
     };
-    sandbox::execute(program, testcase, {.on_step = on_step});
+    sandbox::execute(program, testcases[runs], {.on_step = on_step});
   }
+  const float share = 1 / static_cast<float>(runs);
+  for (float& visits : profile.visits) visits *= share;
   for (const auto& [visit, counts] : ways) {
     profile.mispredictions += share * static_cast<float>(std::ranges::min(counts));
   }

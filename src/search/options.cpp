@@ -51,7 +51,36 @@ void validate_pattern(const std::string& pattern) {
 
 bool Options::allows(x86::Mnemonic mnemonic) const {
   const auto is_it = [&](const std::string& pattern) { return matches(pattern, mnemonic); };
-  return (allow.empty() || std::ranges::any_of(allow, is_it)) && std::ranges::none_of(deny, is_it);
+  return (allow.empty() ? std::ranges::count(avoided, mnemonic) == 0
+                        : std::ranges::any_of(allow, is_it)) &&
+         std::ranges::none_of(deny, is_it);
+}
+
+std::vector<x86::Mnemonic> slow_on_a_member(const Options& options) {
+  constexpr float kSlowCycles = 15;
+  constexpr float kSlowFactor = 4;
+  std::vector<x86::Mnemonic> slow;
+  if (!options.is_generic() || options.objective == cost::Objective::size) return slow;
+  x86::Mnemonic last = ZYDIS_MNEMONIC_INVALID;
+  for (const x86::Form& form : x86::all_forms()) {
+    if (form.mnemonic == last || form.flow != x86::Flow::next ||
+        form.address_operand() != nullptr || !options.cpu.features.contains(form.features) ||
+        !semantics::is_modelled(form)) {
+      continue;
+    }
+    last = form.mnemonic;
+    const std::array code{x86::example(form)};
+    const std::array effects{semantics::quick_effects(code[0])};
+    const auto latency = [&](const x86::Cpu& cpu) {
+      return cost::Model::of(cpu).estimate(code, effects).latency;
+    };
+    const auto is_slow = [&](const x86::Cpu& member) {
+      return member.features.contains(options.cpu.features) &&
+             latency(member) >= std::max(kSlowCycles, kSlowFactor * latency(options.cpu));
+    };
+    if (std::ranges::any_of(x86::known_cpus(), is_slow)) slow.push_back(form.mnemonic);
+  }
+  return slow;
 }
 
 std::vector<std::string> move_names() {
@@ -72,6 +101,7 @@ void validate(const Options& options) {
   require_between("the number of retries", options.retries, 0, 1000);
   require_between("the weight of the model", options.model_weight, 0, 1);
   validate_moves(options);
+  for (const std::string& name : options.without) find_choice("proposer", name, kProposers);
   std::ranges::for_each(options.allow, validate_pattern);
   std::ranges::for_each(options.deny, validate_pattern);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,7 +9,7 @@
 
 #include "cost/model.hpp"
 #include "prover/prove.hpp"
-#include "sandbox/testcase.hpp"
+#include "sandbox/generate.hpp"
 #include "support/process.hpp"
 #include "x86/program.hpp"
 
@@ -26,15 +27,13 @@ inline constexpr auto kPhases =
 inline constexpr auto kEngines = std::to_array<std::string_view>({"auto", "native", "emulated"});
 inline constexpr auto kPresets = std::to_array<std::string_view>({"supo", "stoke"});
 
+/// What proposes whole programs, besides a model. docs/search.md describes each.
+inline constexpr auto kProposers = std::to_array<std::string_view>(
+    {"compilers", "lift", "loops", "pack", "select", "carry", "sums", "schedule"});
+
 inline std::string_view name(cost::Objective objective) {
   return kObjectives[static_cast<size_t>(objective)];
 }
-
-/// A whole program that a pass made from the target.
-struct Seed {
-  std::string origin;    ///< Such as "vectoriser".
-  x86::Program program;  ///< Modelled, with symbols of its own.
-};
 
 /// A search stops at the first limit that it meets. With no time and one thread, it gives the same
 /// result every time.
@@ -53,7 +52,7 @@ struct Options {
 
   unsigned threads = 1;
   uint64_t seed = 1;
-  bool is_repeatable = false;  ///< No clock may decide anything, so nothing is timed.
+  bool is_repeatable = false;  ///< No clock may steer the search.
   unsigned testcases = 32;
 
   Phase phase = Phase::both;
@@ -72,6 +71,9 @@ struct Options {
   /// Mnemonics, in which `*` matches anything. If `allow` is not empty, no others are proposed.
   std::vector<std::string> allow;
   std::vector<std::string> deny;
+  std::vector<x86::Mnemonic> avoided;  ///< Slow on one of the processors that `cpu` stands for.
+  std::vector<std::string> without;    ///< Of kProposers.
+  sandbox::InputSize size;             ///< Of the inputs on which code is timed.
   /// From a file or a real run. They come first, and generated ones make up the number.
   std::vector<sandbox::Testcase> given_testcases;
 
@@ -80,11 +82,20 @@ struct Options {
   proof::Acceptance accept;
   std::optional<unsigned> bound;  ///< On the rounds of each loop; chosen by the prover if unset.
 
-  /// Whether `allow` and `deny` let it be proposed.
+  /// Whether `allow`, `deny` and `avoided` let it be proposed.
   [[nodiscard]] bool allows(x86::Mnemonic mnemonic) const;
+  [[nodiscard]] bool uses(std::string_view proposer) const {
+    return preset == Preset::supo && std::ranges::count(without, proposer) == 0;
+  }
+  /// Whether it is a level such as x86-64-v3, and no one processor.
+  [[nodiscard]] bool is_generic() const { return cpu.name.starts_with("x86-64"); }
 };
 
 std::vector<std::string> move_names();
+
+/// For a generic level and a goal of speed, what one of its processors runs far more slowly than
+/// the level's own table says, as Zen 2 does pdep.
+std::vector<x86::Mnemonic> slow_on_a_member(const Options& options);
 
 /// Throws Error for an unknown move, a pattern that matches no mnemonic, or a value out of range.
 void validate(const Options& options);

@@ -3,6 +3,7 @@
 #include "analysis/inlining.hpp"
 #include "prover/admitted_inputs.hpp"
 #include "prover/prove.hpp"
+#include "search/dataflow.hpp"
 #include "search/exits.hpp"
 #include "search/numbers.hpp"
 #include "search/polish.hpp"
@@ -19,15 +20,19 @@ using Mode = contract::Numerics::Mode;
 constexpr size_t kHeldOut = 256;
 constexpr size_t kMostLines = 2000;
 
-std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
+bool is_set(const std::atomic<bool>* flag) { return flag != nullptr && *flag; }
+
+std::vector<sandbox::Testcase> find_testcases(const Problem& problem,
+                                              const std::atomic<bool>* cancel) {
   const Options& options = problem.options;
-  auto [testcases, unreached, data] =
-      proof::generate_admitted(problem.target, problem.contract, options.testcases, options.seed);
+  auto [testcases, unreached, data] = proof::generate_admitted(
+      problem.target, problem.contract, options.testcases, options.seed, cancel);
   std::erase_if(unreached,
                 [&](uint32_t index) { return index >= problem.region.body.program.code.size(); });
   if (!unreached.empty()) {
-    const std::vector<sandbox::Testcase> solved = proof::reach(
-        problem.region.body.program, problem.region.contract, unreached, {.effort = 1});
+    const std::vector<sandbox::Testcase> solved =
+        proof::reach(problem.region.body.program, problem.region.contract, unreached,
+                     {.effort = 1, .cancel = cancel});
     const size_t room = options.testcases - std::min<size_t>(solved.size(), options.testcases / 2);
     testcases.resize(std::min(testcases.size(), room));
     testcases.insert(testcases.end(), solved.begin(), solved.end());
@@ -40,17 +45,27 @@ std::vector<sandbox::Testcase> find_testcases(const Problem& problem) {
   testcases.insert(testcases.begin(), options.given_testcases.begin(),
                    options.given_testcases.begin() + static_cast<ptrdiff_t>(given));
   if (testcases.empty()) fail<Unsupported>("found no input on which it ends without a fault");
+  if (problem.long_inputs.empty() || is_set(cancel)) return testcases;
+  // Short runs never get into a vector loop.
+  constexpr size_t kLongRuns = 6;
+  constexpr uint32_t kRounds = 300;
+  std::ranges::move(sandbox::generate_long_testcases(problem.target, problem.contract, kLongRuns,
+                                                     ~options.seed, kRounds),
+                    std::back_inserter(testcases));
   return testcases;
 }
 
-/// What a bounded proof leaves out, testcases must check.
-std::vector<sandbox::Testcase> find_held_out(const Problem& problem) {
+/// What a bounded proof leaves out, testcases must check. Long runs also spare proofs by induction.
+std::vector<sandbox::Testcase> find_held_out(const Problem& problem,
+                                             const std::atomic<bool>* cancel) {
   constexpr size_t kLongRuns = 24;
   constexpr unsigned kUsualBound = 128;
   const Options& options = problem.options;
   std::vector<sandbox::Testcase> held_out =
-      proof::generate_admitted(problem.target, problem.contract, kHeldOut, ~options.seed).testcases;
-  if (!options.accept.bounded || !x86::has_loop(problem.target.code)) return held_out;
+      proof::generate_admitted(problem.target, problem.contract, kHeldOut, ~options.seed, cancel)
+          .testcases;
+  const bool is_bounded = options.accept.bounded && x86::has_loop(problem.target.code);
+  if (!is_bounded && (problem.long_inputs.empty() || is_set(cancel))) return held_out;
   const unsigned rounds = 4 * options.bound.value_or(kUsualBound);
   const std::vector<sandbox::Testcase> longer = sandbox::generate_long_testcases(
       problem.target, problem.contract, kLongRuns, options.seed, rounds);
@@ -59,9 +74,12 @@ std::vector<sandbox::Testcase> find_held_out(const Problem& problem) {
 }
 
 std::vector<cost::Example> to_examples(const Problem& problem,
-                                       std::span<const sandbox::Testcase> testcases) {
+                                       std::span<const sandbox::Testcase> testcases,
+                                       const std::atomic<bool>* cancel) {
+  constexpr size_t kFewest = 8;
   std::vector<cost::Example> examples;
   for (const sandbox::Testcase& testcase : testcases) {
+    if (examples.size() >= kFewest && is_set(cancel)) break;
     if (auto example = problem.example(testcase)) examples.push_back(std::move(*example));
   }
   return examples;
@@ -82,7 +100,7 @@ std::vector<Move> weighted_moves(const Options& options, const TargetFeatures& f
   return moves;
 }
 
-x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& target) {
+std::optional<x86::SymbolId> find_in_target(const x86::Symbol& symbol, const x86::Program& target) {
   const auto found = std::ranges::find_if(target.symbols, [&](const x86::Symbol& known) {
     const bool is_constant = symbol.kind == x86::Symbol::Kind::constant;
     return is_constant
@@ -90,13 +108,8 @@ x86::SymbolId find_in_target(const x86::Symbol& symbol, const x86::Program& targ
                : known.name == symbol.name && (known.kind == x86::Symbol::Kind::got_entry) ==
                                                   (symbol.kind == x86::Symbol::Kind::got_entry);
   });
-  if (found != target.symbols.end())
-    return static_cast<x86::SymbolId>(found - target.symbols.begin());
-  if (symbol.kind == x86::Symbol::Kind::constant) {
-    fail<Unsupported>(
-        "it indexes a table of its own; a constant can only be loaded from a fixed address");
-  }
-  fail<Unsupported>("it refers to '{}', which the original does not", symbol.name);
+  if (found == target.symbols.end()) return std::nullopt;
+  return static_cast<x86::SymbolId>(found - target.symbols.begin());
 }
 
 /// Under constant time, the prover would refuse whatever branches or slow instructions are new.
@@ -127,16 +140,18 @@ Options within_placement(Options options, const region::Placement& placement) {
 
 }  // namespace
 
-Problem::Problem(region::Region searched, const Options& asked, const TestSet* tests)
+Problem::Problem(region::Region searched, const Options& asked, const TestSet* tests,
+                 std::span<const sandbox::Testcase> long_runs, const std::atomic<bool>* cancel)
     : region(std::move(searched)),
       target(with_return(region.body.program, region)),
       contract(contract_at_return(region)),
       exits(live_at_jumps(region)),
       options(within_placement(asked, region.placement)),
-      testcases(tests != nullptr ? tests->testcases : find_testcases(*this)),
-      examples(to_examples(*this, testcases)),
-      held_out_testcases(tests != nullptr ? tests->held_out : find_held_out(*this)),
-      held_out(to_examples(*this, held_out_testcases)),
+      long_inputs(long_runs.begin(), long_runs.end()),
+      testcases(tests != nullptr ? tests->testcases : find_testcases(*this, cancel)),
+      examples(to_examples(*this, testcases, cancel)),
+      held_out_testcases(tests != nullptr ? tests->held_out : find_held_out(*this, cancel)),
+      held_out(to_examples(*this, held_out_testcases, cancel)),
       lines(to_rewrite(analysis::dissolve_calls(target))),
       restrictions(region.body.program, lines, region.contract),
       features(find_features(target, contract, exits, testcases, restrictions.keeps_all())),
@@ -165,9 +180,29 @@ Rewrite Problem::adopt(const x86::Program& program) const {
                         join(missing, " and "));
     }
     x86::SymbolId& symbol = line.instruction.address.symbol;
-    if (symbol < program.symbols.size()) symbol = find_in_target(program.symbols[symbol], target);
+    if (symbol >= program.symbols.size()) continue;
+    const std::optional<x86::SymbolId> known = find_in_target(program.symbols[symbol], target);
+    if (!known)
+      fail<Unsupported>("it refers to '{}', which the original does not",
+                        program.symbols[symbol].name);
+    symbol = *known;
   }
-  return adopted;
+  Dataflow dataflow(contract.live_out(), restrictions.keeps_some(), exits);
+  if (!dataflow.analyse(pointers_to(adopted))) return adopted;
+  Rewrite live;
+  for (size_t i = 0; i < adopted.size(); ++i) {
+    if (dataflow.runs(i) || adopted[i].form().mnemonic == ZYDIS_MNEMONIC_VZEROUPPER)
+      live.push_back(adopted[i]);
+  }
+  return live;
+}
+
+bool Problem::has_own_table(const x86::Program& program) const {
+  return std::ranges::any_of(to_rewrite(program), [&](const Line& line) {
+    const x86::SymbolId id = line.instruction.address.symbol;
+    return id < program.symbols.size() && program.symbols[id].kind == x86::Symbol::Kind::constant &&
+           !find_in_target(program.symbols[id], target);
+  });
 }
 
 x86::Program Problem::finish(const Rewrite& rewrite) const {

@@ -8,6 +8,7 @@ namespace supo::search {
 namespace {
 
 constexpr size_t kMostFinalists = 5;
+constexpr size_t kMostSeedsKept = 10;
 constexpr float kFinalistMargin = 1.2F;
 constexpr size_t kMostWaiting = 24;
 constexpr size_t kMostSeen = 1 << 16;
@@ -31,13 +32,16 @@ void insert_by_score(std::vector<ProofQueue::Entry>& entries, ProofQueue::Entry 
 }  // namespace
 
 /// Runners-up are kept for the timer, which may know better than the estimate. So is every seed
-/// that promises a gain, since seeds differ in ways that the estimate may misjudge.
+/// that promises a gain and has not been timed, since seeds differ in ways that the estimate may
+/// misjudge.
 bool ProofQueue::is_wanted(const Entry& entry) const {
   if (entry.score < best_score()) return true;
-  if (entry.is_seed && entry.attempts == 0) return entry.score < target_score_;
+  if (entry.is_seed && entry.attempts == 0 && !entry.candidate.cost.timing)
+    return entry.score < target_score_;
   if (is_closed_ || entry.attempts > 0 || options_.objective == cost::Objective::size) return false;
-  const float bar =
-      proved_.size() < kMostFinalists ? target_score_ : proved_[kMostFinalists - 1].score;
+  const float bar = proved_.size() < kMostFinalists
+                        ? target_score_
+                        : std::min(proved_[kMostFinalists - 1].score, target_score_);
   return entry.score < std::min(bar, best_score() * kFinalistMargin) &&
          std::ranges::count(proved_, entry.mnemonics, &Entry::mnemonics) == 0;
 }
@@ -46,10 +50,14 @@ bool ProofQueue::push(Entry entry) {
   entry.mnemonics = mnemonic_hash(entry.lines);
   entry.is_seed &= options_.objective != cost::Objective::size;
   if (!is_wanted(entry)) return false;
+  if (!entry.has_lines) {
+    insert_by_score(waiting_, std::move(entry));
+    return true;
+  }
   if (seen_.size() >= kMostSeen) seen_.clear();
   if (!seen_.insert(identity_of(entry.lines)).second) return true;
   const auto similar = std::ranges::find(waiting_, entry.mnemonics, &Entry::mnemonics);
-  if (similar != waiting_.end() && !options_.accept.bounded) {
+  if (similar != waiting_.end() && !options_.accept.bounded && !similar->is_seed) {
     if (similar->score <= entry.score) return true;
     entry.attempts = similar->attempts;
     waiting_.erase(similar);
@@ -75,20 +83,34 @@ std::optional<ProofQueue::Entry> ProofQueue::pop() {
 void ProofQueue::put_back(Entry entry) { insert_by_score(waiting_, std::move(entry)); }
 
 void ProofQueue::keep(Entry entry) {
-  std::erase_if(proved_,
-                [&](const Entry& old) { return old.mnemonics == entry.mnemonics && !old.is_seed; });
+  entry.mnemonics = mnemonic_hash(entry.lines);
+  const auto is_similar = [&](const Entry& old) {
+    return old.mnemonics == entry.mnemonics && !old.is_seed;
+  };
+  const auto similar = std::ranges::find_if(proved_, is_similar);
+  if (similar != proved_.end() && !entry.is_seed && similar->score < entry.score) return;
+  std::erase_if(proved_, is_similar);
   insert_by_score(proved_, std::move(entry));
-  const float bar = best_score() * kFinalistMargin;
+  const float bar = proved_.front().score * kFinalistMargin;
   size_t rank = 0;
+  size_t seeds = 0;
   std::erase_if(proved_, [&](const Entry& old) {
-    return !old.is_seed && (++rank > kMostFinalists || old.score > bar);
+    return old.is_seed ? ++seeds > kMostSeedsKept : ++rank > kMostFinalists || old.score > bar;
   });
 }
 
+void ProofQueue::rescore(const Calibration& calibration) {
+  for (Entry& entry : waiting_) entry.score = calibration.expected(entry.estimate, entry.lineage);
+  std::ranges::stable_sort(waiting_, {}, &Entry::score);
+}
+
 std::optional<ScoredRewrite> ProofQueue::most_promising() const {
-  const auto untried = std::ranges::find(waiting_, 0U, &Entry::attempts);
+  const auto untried = std::ranges::find_if(
+      waiting_, [](const Entry& it) { return it.attempts == 0 && it.has_lines; });
   if (untried != waiting_.end() && untried->score < best_score()) return *untried;
-  return proved_.empty() ? std::nullopt : std::optional<ScoredRewrite>(proved_.front());
+  const auto best = std::ranges::find_if(proved_, &Entry::has_lines);
+  if (best == proved_.end() || best->score > target_score_) return std::nullopt;
+  return *best;
 }
 
 }  // namespace supo::search

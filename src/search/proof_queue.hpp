@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "search/draft.hpp"
+#include "search/calibration.hpp"
 
 namespace supo::search {
 
@@ -10,11 +10,14 @@ namespace supo::search {
 /// list of those that are proved.
 class ProofQueue {
  public:
+  /// Its `score` is the time to expect, or the time that was measured.
   struct Entry : ScoredRewrite {
+    float estimate = 0;      ///< The chain's own score.
     uint64_t mnemonics = 0;  ///< Their hash.
     unsigned attempts = 0;
     bool is_seed = false;
-    Candidate candidate;  ///< Complete once it is proved.
+    bool has_lines = true;  ///< Otherwise no chain can hold it, and the candidate has the program.
+    Candidate candidate;    ///< Complete once it is proved.
   };
 
   ProofQueue(const Options& options, float target_score)
@@ -27,13 +30,16 @@ class ProofQueue {
   void put_back(Entry entry);
   /// After a proof that holds.
   void keep(Entry entry);
+  /// After the calibration has changed.
+  void rescore(const Calibration& calibration);
   /// From now on, only what would be the best is worth a proof.
   void close() { is_closed_ = true; }
 
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
   [[nodiscard]] std::span<const Entry> proved() const { return proved_; }
+  [[nodiscard]] float target_score() const { return target_score_; }
   [[nodiscard]] float best_score() const {
-    return proved_.empty() ? target_score_ : proved_.front().score;
+    return proved_.empty() ? target_score_ : std::min(proved_.front().score, target_score_);
   }
   /// The cheapest that is proved, or has not been tried yet.
   [[nodiscard]] std::optional<ScoredRewrite> most_promising() const;

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace supo::search {
+namespace {
+
+/// A smaller gain may come just from where the timer has put the code.
+constexpr double kLeastMeasuredSpeedup = 1.02;
+
+}  // namespace
 
 bool is_shorter(const PerformanceCost& a, const PerformanceCost& b) {
   return std::pair(a.instructions, a.bytes) < std::pair(b.instructions, b.bytes);
@@ -35,8 +41,9 @@ bool Ranking::is_better(const PerformanceCost& a, const PerformanceCost& b) cons
 }
 
 bool Ranking::is_gain(const PerformanceCost& cost) const {
-  return is_better(cost, reference) &&
-         (objective == cost::Objective::size || cost.timing || speedup(cost) >= least_speedup);
+  if (objective == cost::Objective::size) return is_better(cost, reference);
+  if (cost.timing) return speedup(cost) >= kLeastMeasuredSpeedup;
+  return is_better(cost, reference) && speedup(cost) >= least_speedup;
 }
 
 double Ranking::saving(const PerformanceCost& cost, double share) const {
@@ -47,6 +54,17 @@ double Ranking::saving(const PerformanceCost& cost, double share) const {
 void Ranking::sort(std::vector<Candidate>& candidates) const {
   std::ranges::stable_sort(candidates, [&](const Candidate& a, const Candidate& b) {
     return is_better(a.cost, b.cost);
+  });
+  if (candidates.empty() || objective == cost::Objective::size) return;
+  const std::optional<cost::Comparison> fastest = candidates[0].cost.timing;
+  const auto ties_end = std::ranges::find_if_not(candidates, [&](const Candidate& it) {
+    const auto& timing = it.cost.timing;
+    return fastest && timing && is_gain(it.cost) &&
+           timing->speedup * (1 + std::min(timing->noise, kLeastMeasuredSpeedup - 1)) >=
+               fastest->speedup;
+  });
+  std::ranges::stable_sort(candidates.begin(), ties_end, {}, [](const Candidate& it) {
+    return std::pair(x86::required_features(it.program.code).names().size(), it.cost.instructions);
   });
 }
 

@@ -24,14 +24,15 @@ struct Ranking {
   /// the greater speed-up, then the shorter.
   [[nodiscard]] bool is_better(const PerformanceCost& a, const PerformanceCost& b) const;
 
-  /// Whether it is worth returning in place of the reference.
+  /// Whether it is worth returning in place of the reference. For speed, a measured tie is not.
   [[nodiscard]] bool is_gain(const PerformanceCost& cost) const;
 
   /// What it saves of a function, of whose time the region takes `share`: instructions for size,
   /// and otherwise a fraction of that time. The savings of disjoint regions add up.
   [[nodiscard]] double saving(const PerformanceCost& cost, double share) const;
 
-  /// The best comes first, and equals keep their order.
+  /// The best comes first, and equals keep their order. Of those that the clock cannot tell from
+  /// the fastest, the best needs the least of the processor, and then is the shortest.
   void sort(std::vector<Candidate>& candidates) const;
 };
 

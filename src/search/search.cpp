@@ -1,13 +1,15 @@
 #include "search/search.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <future>
 #include <list>
 #include <thread>
 
 #include "search/chain_runner.hpp"
 #include "search/stoke/sampler.hpp"
-#include "search/straighten.hpp"
-#include "search/vectoriser/vectorise.hpp"
+#include "support/alarm.hpp"
 #include "support/error.hpp"
 
 namespace supo::search {
@@ -22,8 +24,11 @@ constexpr uint64_t kProposerInterval = 32 * kBatch;
 constexpr auto kProgressInterval = std::chrono::milliseconds(100);
 constexpr auto kPause = std::chrono::milliseconds(5);
 
-Clock::time_point after(Clock::time_point start, Seconds time) {
-  return start + std::chrono::duration_cast<Clock::duration>(time);
+/// Chains can always use more time, so the prover, the timer and the compilers go first.
+void lower_priority_of_thread() {
+  constexpr int kNiceness = 5;
+  const auto thread = static_cast<id_t>(gettid());
+  setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNiceness);
 }
 
 /// A thread for each chain, one for the proofs, and those of the slow proposer.
@@ -35,8 +40,11 @@ class Search {
         budget_(budget),
         observer_(observer),
         chain_counts_(options_.threads) {
-    verifier.start(budget.earlier_time);
+    cost::TimingLimits for_seeds{.cancel = observer.cancel, .usual_time = Seconds(0.2)};
+    if (budget.time) for_seeds.time = std::clamp(*budget.time / 2, Seconds(0.5), for_seeds.time);
+    verifier.problem();
     start_ = Clock::now();
+    verifier.start(budget.earlier_time, for_seeds);
     if (!budget.time) return;
     deadline_ = after(start_, *budget.time);
     proof_deadline_ = after(*deadline_, time_for_last_proofs(*budget.time));
@@ -53,6 +61,12 @@ class Search {
       for (unsigned i = 0; i < proposers; ++i) {
         jobs.push_back(launch([this, i] {
           while (propose(i)) {
+          }
+        }));
+      }
+      if (observer_.scheduler != nullptr) {
+        jobs.push_back(launch([this] {
+          while (!is_over_ && observer_.scheduler->propose(verifier_, 0, is_over_)) {
           }
         }));
       }
@@ -95,18 +109,24 @@ class Search {
 
   template <typename Runner>
   void run_chain_with(unsigned number) {
+    if (deadline_) lower_priority_of_thread();
     Runner runner(verifier_, number);
     uint64_t left =
         budget_.iterations ? (*budget_.iterations + number) / options_.threads : UINT64_MAX;
     bool runs_proposer = observer_.proposer != nullptr && is_in_step();
-    for (uint64_t done = 0; left > 0 && !is_stopped_ && (!deadline_ || Clock::now() < *deadline_);
-         done += kBatch) {
+    uint64_t size = deadline_ ? 1 : kBatch;
+    for (uint64_t done = 0; left > 0 && !is_stopped_; done += kBatch) {
+      const Clock::time_point before = Clock::now();
+      if (deadline_ && before >= *deadline_) break;
       if (runs_proposer && done % kProposerInterval == 0) runs_proposer = propose(0);
-      // With no random moves to make, the processor is left to the model.
-      if (options_.model_weight == 1 && deadline_) std::this_thread::sleep_for(kPause);
-      const uint64_t batch = std::min(left, kBatch);
+      const uint64_t batch = std::min(left, size);
       runner.run(batch);
       left -= batch;
+      // A proposal with long loops may take milliseconds.
+      if (deadline_)
+        size = Clock::now() - before > kPause ? (size + 1) / 2 : std::min(2 * size, kBatch);
+      // With no random moves to make, the processor is left to the model.
+      if (options_.model_weight == 1 && deadline_) std::this_thread::sleep_for(kPause);
       while (is_in_step() && !is_stopped_ && verifier_.prove_next({}, &is_stopped_)) {
       }
       const std::scoped_lock lock(mutex_);
@@ -175,25 +195,15 @@ void require_engine(const Options& options) {
 
 }  // namespace
 
-void add_seeds_from_passes(Verifier& verifier) {
-  if (verifier.options().preset == Preset::stoke) return;
-  const x86::Program& target = verifier.region().body.program;
-  const contract::Contract& contract = verifier.region().contract;
-  std::vector<Seed> seeds = vectorise(target, contract, verifier.problem().options.cpu);
-  if (auto straight = straighten(target, contract)) {
-    seeds.push_back({"the target, unrolled and without branches", std::move(*straight)});
-  }
-  for (const auto& [pass, program] : seeds)
-    verifier.add_seed({program, {Provenance::Kind::seed, pass}});
-}
-
 Statistics search(Verifier& verifier, const Budget& budget, const Observer& observer) {
   const Options& options = verifier.options();
   validate(options);
   if (!budget.time && !budget.iterations) fail("a search needs a time or a number of iterations");
   require_engine(options);
   if (options.preset == Preset::stoke && observer.proposer != nullptr)
-    fail("--preset stoke uses no model; leave out --llm-url, and unset SUPO_LLM_URL");
+    fail(
+        "--preset stoke uses no model; leave out --llm-url and --llm-command, and unset "
+        "SUPO_LLM_URL");
   if (options.preset == Preset::stoke && !options.move_weights.empty())
     fail("--preset stoke has fixed odds for its moves; leave out --move-weights");
   if (options.model_weight == 1 && observer.proposer == nullptr)

@@ -24,10 +24,8 @@ struct Observer {
   std::function<bool(const Statistics&)> on_progress = [](const Statistics&) { return true; };
   const std::atomic<bool>* cancel = nullptr;  ///< The search stops once this is true.
   AsyncProposer* proposer = nullptr;
+  AsyncProposer* scheduler = nullptr;  ///< It goes by the clock, so a repeatable search has none.
 };
-
-/// Runs each pass that makes whole programs from the target, and adds those as seeds.
-void add_seeds_from_passes(Verifier& verifier);
 
 /// Runs the chains, whose proved rewrites become the verifier's finalists. Throws Unsupported, with
 /// the reason, if the region cannot be searched.
@@ -35,7 +33,7 @@ Statistics search(Verifier& verifier, const Budget& budget, const Observer& obse
 
 /// How much longer than its time a search may take, to prove its last candidates.
 inline Seconds time_for_last_proofs(Seconds time) {
-  return std::clamp(time / 10, Seconds(1), Seconds(60));
+  return std::clamp(time / 30, Seconds(0.4), Seconds(60));
 }
 
 }  // namespace supo::search

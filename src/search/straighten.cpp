@@ -42,12 +42,6 @@ size_t adjacent_bytes(std::span<const Term> pieces) {
   return std::bit_floor(count);
 }
 
-std::vector<Term> unknowns_of(Term term) {
-  std::vector<Term> parts = parts_of({&term, 1}, proof::Addresses::skip);
-  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
-  return parts;
-}
-
 /// The flags express a > b as "not less and not equal". Gives that as one comparison, or a null
 /// term. An equality has many forms, so any on the same unknowns is accepted: a wrong guess only
 /// makes a seed that fails its tests.
@@ -59,7 +53,8 @@ Term as_greater(Term term) {
     const Term same = ~term->args[1 - side];
     if ((order->kind == TermKind::less || order->kind == TermKind::less_signed) &&
         std::ranges::all_of(conjuncts(same), is_equality) &&
-        unknowns_of(order) == unknowns_of(same)) {
+        unknowns_in({&order, 1}, proof::Addresses::skip) ==
+            unknowns_in({&same, 1}, proof::Addresses::skip)) {
       const auto is_below = order->kind == TermKind::less ? proof::less : proof::less_signed;
       return is_below(order->args[1], order->args[0]);
     }

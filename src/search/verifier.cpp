@@ -1,6 +1,7 @@
 #include "search/verifier.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "cost/distance.hpp"
@@ -8,18 +9,24 @@
 #include "prover/memo.hpp"
 #include "sandbox/preconditions.hpp"
 #include "search/estimate.hpp"
+#include "search/polish.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace supo::search {
 namespace {
 
-constexpr size_t kMostSeeds = 8;
+constexpr size_t kMostSeeds = 40;
+constexpr size_t kMostChainSeeds = 8;
 constexpr size_t kMostCounterexamplesKept = 64;
 /// Each attempt at a rewrite gets four times the effort of the one before.
 constexpr double kFirstEffort = 0.5;
 constexpr unsigned kMostAttempts = 4;
 constexpr unsigned kMostAttemptsWithoutClock = 2;
+/// A model's program is rare and dear, so its proof gets all the effort at once.
+constexpr double kEffortForModel = 30;
+constexpr double kRepeatableEffortForModel = 8;
+constexpr Seconds kQuickTiming{0.08};
 /// A wrong program is worth repairing if it has at most this share of a random one's distance.
 constexpr float kNearMiss = 0.9F;
 /// For a region that cannot be timed, a smaller gain is within the error of the estimate.
@@ -51,7 +58,11 @@ std::optional<std::string> why_not_permitted(const x86::Program& target,
     if (!options.allows(mnemonic) && instruction.form().flow == x86::Flow::next &&
         mnemonic != ZYDIS_MNEMONIC_VZEROUPPER &&
         std::ranges::count(target.code, mnemonic, &x86::Instruction::mnemonic) == 0) {
-      return fmt::format("it uses {}, which --allow or --deny rules out", x86::name(mnemonic));
+      const bool is_slow =
+          options.allow.empty() && std::ranges::count(options.avoided, mnemonic) != 0;
+      return fmt::format("it uses {}, which {}", x86::name(mnemonic),
+                         is_slow ? "is slow on some processors of " + options.cpu.name
+                                 : "--allow or --deny rules out");
     }
   }
   return std::nullopt;
@@ -59,25 +70,26 @@ std::optional<std::string> why_not_permitted(const x86::Program& target,
 
 }  // namespace
 
-Verifier::Tester::Tester(const region::Region& region, const Options& options, const TestSet* tests)
-    : problem(region, options, tests),
+Verifier::Tester::Tester(Verifier& verifier)
+    : problem(verifier.region_, verifier.options_, verifier.tests_ ? &*verifier.tests_ : nullptr,
+              verifier.timer_.long_inputs(), verifier.hurry_),
       evaluator(problem),
       queue(problem.options, score_of_target(problem, evaluator)) {}
 
-Verifier::Verifier(region::Region region, Options options, std::optional<TestSet> tests)
+Verifier::Verifier(region::Region region, Options options, std::optional<TestSet> tests,
+                   const std::atomic<bool>* hurry)
     : region_(std::move(region)),
       options_(std::move(options)),
       tests_(std::move(tests)),
-      needs_profile_(needs_profile(region_)) {
+      needs_profile_(needs_profile(region_)),
+      hurry_(hurry) {
   // A bound on the rounds would only let in a loop that a part of a function never had.
   if (!region_.is_whole() && !region_.has_loop()) options_.accept = {};
 }
 
 Verifier::Tester& Verifier::tester() {
   try {
-    if (!tester_ && !obstacle_) {
-      tester_ = std::make_unique<Tester>(region_, options_, tests_ ? &*tests_ : nullptr);
-    }
+    if (!tester_ && !obstacle_) tester_ = std::make_unique<Tester>(*this);
   } catch (const Unsupported& unsupported) {
     obstacle_ = unsupported.what();
   }
@@ -93,13 +105,27 @@ std::span<const sandbox::Testcase> Verifier::testcases() try {
 
 Verifier::Trial Verifier::run_testcases(const Proposal& proposal) {
   auto& [problem, evaluator, queue] = tester();
-  Trial trial{{.lineage = std::make_shared<Ancestor>(proposal.provenance)}};
+  Trial trial;
+  Entry& entry = trial.entry;
+  entry.lineage = std::make_shared<Ancestor>(proposal.provenance);
+  entry.candidate.provenance = proposal.provenance;
+  entry.candidate.relation = proposal.relation;
+  if (problem.has_own_table(proposal.program)) {
+    entry.has_lines = false;
+    entry.candidate.program = polish(proposal.program, problem.contract);
+    const PerformanceCost cost = estimate(entry.candidate.program);
+    entry.estimate = entry.score = options_.objective == cost::Objective::size
+                                       ? static_cast<float>(cost.instructions)
+                                       : cost.cycles.of(options_.objective);
+    return trial;
+  }
   try {
-    trial.rewrite.lines = problem.adopt(proposal.program);
+    entry.lines = problem.adopt(proposal.program);
   } catch (const Unsupported& unsupported) {
     return {.rejection = Rejection{.reason = unsupported.what()}};
   }
-  const std::vector<const Line*> lines = pointers_to(trial.rewrite.lines);
+  entry.candidate.program = problem.finish(entry.lines);
+  const std::vector<const Line*> lines = pointers_to(entry.lines);
   const std::scoped_lock lock(evaluator_mutex_);
   if (!evaluator.load(lines)) return {.rejection = Rejection{.reason = "it cannot be run"}};
   trial.distance = evaluator.measure();
@@ -107,7 +133,8 @@ Verifier::Trial Verifier::run_testcases(const Proposal& proposal) {
   if (trial.distance != 0 || !evaluator.passes_held_out()) {
     trial.rejection = {Rejection::Kind::fails_testcase};
   } else {
-    trial.rewrite.score = Scorer(problem).score(lines, evaluator.listing(), backward_jumps);
+    entry.estimate = entry.score =
+        Scorer(problem).score(lines, evaluator.listing(), backward_jumps);
   }
   return trial;
 }
@@ -116,11 +143,14 @@ std::optional<Rejection> Verifier::test(const x86::Program& program) {
   return run_testcases({program}).rejection;
 }
 
-std::optional<Rejection> Verifier::prove(const x86::Program& program, proof::Limits limits) const {
+std::optional<Rejection> Verifier::prove(const x86::Program& program, proof::Limits limits,
+                                         std::vector<std::string>* relation) const {
   const x86::Program& original = region_.body.program;
   if (auto why = why_not_permitted(original, program, options_)) return {{.reason = *why}};
   limits.bound = options_.bound;
-  const proof::Verdict verdict = prove_once(original, program, region_.contract, limits).verdict;
+  const proof::Result result = prove_once(original, program, region_.contract, limits);
+  const proof::Verdict& verdict = result.verdict;
+  if (relation != nullptr) *relation = result.relation;
   if (options_.accept.admits(verdict)) return std::nullopt;
   if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) {
     return {{Rejection::Kind::refuted, refuted->reason, refuted->counterexample}};
@@ -130,27 +160,14 @@ std::optional<Rejection> Verifier::prove(const x86::Program& program, proof::Lim
 
 PerformanceCost Verifier::estimate(const x86::Program& program) {
   if (!needs_profile_) return search::estimate(region_, program, options_.cpu);
-  return search::estimate(region_, program, options_.cpu, testcases());
+  const std::span<const sandbox::Testcase> long_inputs = timer_.long_inputs();
+  return search::estimate(region_, program, options_.cpu,
+                          long_inputs.empty() ? testcases() : long_inputs);
 }
 
-std::optional<std::string> Verifier::why_untimed() const {
-  if (!region_.contract.owns_frame) return "a window is not timed";
-  if (options_.is_repeatable) return "a reproducible search times nothing";
-  if (options_.cpu.name == x86::host_cpu().name) return std::nullopt;
-  return fmt::format("this host is not {}", options_.cpu.name);
-}
-
-void Verifier::measure(std::span<Candidate> candidates, const x86::Program& reference) {
-  if (candidates.empty() || why_untimed() || testcases().empty()) return;
-  std::vector<x86::Program> programs;
-  for (const Candidate& candidate : candidates) programs.push_back(candidate.program);
-  const auto timings = cost::measure(reference, programs, region_.contract, testcases());
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    PerformanceCost& cost = candidates[i].cost;
-    // A timing leaves the jump out, so it counts only if the estimate with the jump is a gain.
-    if (cost.is_behind_jump && ranking().speedup(cost) <= 1) continue;
-    if (const auto& timing = timings[i]) cost.timing = timing->of(options_.objective);
-  }
+void Verifier::measure(std::span<Candidate> candidates, const x86::Program& reference,
+                       const cost::TimingLimits& limits) {
+  if (!candidates.empty()) timer_.measure(candidates, reference, testcases(), limits);
 }
 
 const Candidate& Verifier::target() {
@@ -163,64 +180,133 @@ Ranking Verifier::ranking() {
           region_.contract.owns_frame ? 1 : kLeastUntimedSpeedup};
 }
 
-void Verifier::submit(ScoredRewrite rewrite, bool is_seed) {
+void Verifier::enqueue(Entry entry) {
   ProofQueue& queue = tester().queue;
-  ProofQueue::Entry entry{std::move(rewrite)};
-  entry.is_seed = is_seed;
+  entry.score = calibration_.expected(entry.estimate, entry.lineage);
   entry.candidate.found_after = seconds();
   const std::scoped_lock lock(mutex_);
   if (!queue.push(std::move(entry))) ++statistics_.no_cheaper;
   if (!queue.empty()) arrived_.notify_one();
 }
 
+void Verifier::submit(ScoredRewrite rewrite) {
+  const float estimate = rewrite.score;
+  enqueue({std::move(rewrite), estimate});
+}
+
 void Verifier::submit(const Proposal& proposal) {
   Trial trial = run_testcases(proposal);
-  if (!trial.rejection) submit(std::move(trial.rewrite));
+  if (!trial.rejection) enqueue(std::move(trial.entry));
 }
 
 std::optional<Rejection> Verifier::add_seed(const Proposal& proposal, bool repairs) {
   if (options_.preset == Preset::stoke) return {{.reason = "the preset takes no seeds"}};
-  auto [rewrite, distance, rejection] = run_testcases(proposal);
+  auto [entry, distance, rejection] = run_testcases(proposal);
   if (!rejection) {
-    const auto place = std::ranges::upper_bound(seeds_, rewrite.score, {}, &ScoredRewrite::score);
-    seeds_.insert(place, std::move(rewrite));
+    entry.is_seed = true;
+    const auto place = std::ranges::upper_bound(seeds_, entry.score, {}, &Entry::score);
+    seeds_.insert(place, std::move(entry));
     if (seeds_.size() > kMostSeeds) seeds_.pop_back();
+    choose_chain_seeds();
   } else if (repairs && rejection->kind == Rejection::Kind::fails_testcase) {
-    programs_.add_repair(std::move(rewrite));
+    programs_.add_repair(std::move(entry));
   }
   return rejection;
 }
 
-Review Verifier::offer(const Proposal& proposal, const std::atomic<bool>* cancel) {
-  const auto [rewrite, distance, failure] = run_testcases(proposal);
-  if (failure && failure->kind == Rejection::Kind::unusable) return {failure};
-  Review review{.candidate = {problem().finish(rewrite.lines), {}, proposal.provenance}};
-  if (!failure) {
-    review.candidate.cost = estimate(review.candidate.program);
-    review.is_best =
-        ranking().is_better(review.candidate.cost, best_found().value_or(target()).cost);
+void Verifier::choose_chain_seeds() {
+  chain_seeds_.clear();
+  for (const Entry& seed : seeds_) {
+    if (seed.has_lines && chain_seeds_.size() < kMostChainSeeds) chain_seeds_.push_back(seed);
   }
-  programs_.add_move(rewrite);
+}
+
+Review Verifier::offer(std::span<const x86::Program> builds, const std::vector<std::string>& hints,
+                       const std::atomic<bool>* cancel) {
+  const proof::Limits limits{
+      .effort = options_.is_repeatable ? kRepeatableEffortForModel : kEffortForModel,
+      .cancel = cancel,
+      .hints = hints};
+  const Candidate earlier = best_found().value_or(target());
+  const Ranking order = ranking();
+  // What is proved comes first, then what may be right, and last what cannot even be run.
+  const auto grade = [](const Review& it) {
+    return it.rejection ? static_cast<int>(it.rejection->kind) : INT_MAX;
+  };
+  std::optional<Review> best;
+  Trial chosen;
+  for (const x86::Program& build : builds) {
+    Trial trial = run_testcases({build, {Provenance::Kind::model}});
+    const bool is_known_wrong = best && best->rejection && best->rejection->counterexample;
+    if (trial.rejection && is_known_wrong) continue;
+    const Review next = review(trial, limits);
+    if (best && (grade(next) != grade(*best)
+                     ? grade(next) < grade(*best)
+                     : !order.is_better(next.candidate.cost, best->candidate.cost))) {
+      continue;
+    }
+    best = next;
+    chosen = std::move(trial);
+  }
+  Review result = best.value_or(Review{Rejection{.reason = "it has no code"}});
+  result.earlier_best = earlier;
+  if (result.rejection && result.rejection->kind == Rejection::Kind::unusable) return result;
+  result.is_best = !result.rejection && order.is_gain(result.candidate.cost) &&
+                   order.is_better(result.candidate.cost, earlier.cost);
+
   const float near = kNearMiss * cost::spread(problem().examples, problem().contract);
-  if (static_cast<float>(distance) <= near && options_.model_weight > 0)
-    programs_.add_repair(rewrite);
-  {
-    const std::scoped_lock lock(mutex_);
-    ++statistics_.model_programs;
-    trace_.add_arrival(seconds());
+  if (chosen.entry.has_lines) {
+    programs_.add_move(chosen.entry);
+    if (static_cast<float>(chosen.distance) <= near && options_.model_weight > 0)
+      programs_.add_repair(chosen.entry);
+  } else if (!result.rejection) {
+    programs_.credit(chosen.entry.lineage);
   }
-  // This proof is for the proposer's sake. The program becomes a finalist only through a chain.
-  review.rejection = prove(review.candidate.program, {.effort = 1, .cancel = cancel});
+  const std::scoped_lock lock(mutex_);
+  ++statistics_.model_programs;
+  trace_.add_arrival(seconds());
+  return result;
+}
+
+/// A wrong program goes to the prover too, for a counterexample that can be read.
+Review Verifier::review(Trial& trial, const proof::Limits& limits) {
+  const std::optional<Rejection>& failure = trial.rejection;
+  if (failure && failure->kind == Rejection::Kind::unusable) return {failure};
+  Candidate& candidate = trial.entry.candidate;
+  candidate.found_after = seconds();
+  Review review{prove(candidate.program,
+                      failure ? proof::Limits{.effort = 1, .cancel = limits.cancel} : limits,
+                      &candidate.relation),
+                candidate};
+  candidate.proof_seconds = seconds() - candidate.found_after;
   if (failure && !(review.rejection && review.rejection->counterexample))
     review.rejection = failure;
   if (failure) review.rejection->kind = failure->kind;
-  review.is_best &= !review.rejection;
+  if (review.rejection) {
+    if (review.rejection->kind == Rejection::Kind::undecided)
+      note_undecided(trial.entry, review.rejection->reason);
+    return review;
+  }
+  // Past a bound, only the queue tests it.
+  if (options_.model_weight == 0 || options_.accept.bounded) {
+    review.candidate.cost = estimate(candidate.program);
+    return review;
+  }
+  trial.entry.is_seed = true;
+  review.candidate = keep(trial.entry, limits.cancel);
+  const std::scoped_lock lock(mutex_);
+  ++statistics_.proved;
   return review;
 }
 
-std::optional<Rejection> Verifier::admit(const Proposal& proposal, const proof::Limits& limits) {
-  if (auto rejection = prove(proposal.program, limits)) return rejection;
-  const Candidate candidate{proposal.program, estimate(proposal.program), proposal.provenance};
+std::optional<Rejection> Verifier::admit(const Proposal& proposal, proof::Limits limits) {
+  Candidate candidate{proposal.program, {}, proposal.provenance};
+  limits.relation = proposal.relation;
+  if (auto rejection = prove(proposal.program, limits, &candidate.relation)) return rejection;
+  candidate.cost = estimate(proposal.program);
+  if (timer_.steers())
+    measure({&candidate, 1}, region_.body.program,
+            {.cancel = limits.cancel, .usual_time = kQuickTiming});
   trace_find(candidate);
   const std::scoped_lock lock(mutex_);
   admitted_.push_back(candidate);
@@ -236,11 +322,28 @@ void Verifier::add_counterexample(const sandbox::Testcase& testcase) {
     share(testcase, std::move(*example));
 }
 
-void Verifier::start(Seconds elapsed) {
+void Verifier::start(Seconds elapsed, const cost::TimingLimits& limits) {
   tester();
   target();
   start_ = Clock::now() - std::chrono::duration_cast<Clock::duration>(elapsed);
-  for (const ScoredRewrite& seed : seeds_) submit(seed, true);
+  std::vector<Candidate> timed;
+  for (const Entry& seed : std::span(seeds_).first(timer_.steers() ? seeds_.size() : 0))
+    timed.push_back({seed.candidate.program, estimate(seed.candidate.program)});
+  measure(timed, region_.body.program, limits);
+  for (size_t i = 0; i < timed.size(); ++i) {
+    const std::optional<cost::Comparison>& timing = timed[i].cost.timing;
+    if (!timing) continue;
+    Entry& seed = seeds_[i];
+    seed.candidate.cost.timing = timing;
+    seed.score = tester_->queue.target_score() / static_cast<float>(timing->speedup);
+    seed.lineage->scale = seed.score / seed.estimate;
+    seed.lineage->is_timed = true;
+  }
+  std::ranges::stable_sort(seeds_, {}, &Entry::score);
+  choose_chain_seeds();
+  for (const Entry& seed : std::span(seeds_).first(
+           std::min(seeds_.size(), timed.empty() ? kMostChainSeeds : kMostSeeds / 2)))
+    enqueue(seed);
 }
 
 /// Tests a waiting rewrite again, since counterexamples may have arrived after it.
@@ -251,46 +354,93 @@ bool Verifier::still_passes(const Rewrite& lines) {
          (!options_.accept.bounded || evaluator.passes_held_out());
 }
 
+/// Liveness cannot see that a line has no effect, as `and eax, eax` has none, and an estimate may
+/// even reward it.
+void Verifier::drop_useless_lines(Entry& entry) {
+  constexpr size_t kMostLines = 200;
+  Evaluator& evaluator = tester_->evaluator;
+  const bool keeps_accesses = problem().restrictions.keeps_some();
+  if (entry.lines.size() > kMostLines || options_.preset == Preset::stoke) return;
+  const std::scoped_lock lock(evaluator_mutex_);
+  std::vector<const Line*> lines = pointers_to(entry.lines);
+  evaluator.load(lines);
+  evaluator.measure();
+  const float rounds = evaluator.backward_jumps();
+  for (size_t i = lines.size(); i-- > 0;) {
+    const semantics::Effects& effects = lines[i]->effects;
+    if (!lines[i]->is_plain() || effects.stores || (effects.loads && keeps_accesses) ||
+        lines[i]->form().mnemonic == ZYDIS_MNEMONIC_VZEROUPPER) {
+      continue;
+    }
+    std::vector<const Line*> fewer = lines;
+    fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
+    if (evaluator.load(fewer) && evaluator.measure(0) == 0U &&
+        evaluator.backward_jumps() == rounds && evaluator.passes_held_out()) {
+      lines = std::move(fewer);
+    }
+  }
+  Rewrite kept;
+  for (const Line* line : lines) kept.push_back(*line);
+  entry.lines = std::move(kept);
+}
+
 bool Verifier::prove_next(std::optional<Clock::time_point> deadline,
                           const std::atomic<bool>* cancel) {
   std::unique_lock lock(mutex_);
-  std::optional<ProofQueue::Entry> entry = tester_->queue.pop();
+  std::optional<Entry> waiting = tester_->queue.pop();
   lock.unlock();
-  if (!entry || !still_passes(entry->lines)) return entry.has_value();
+  if (!waiting || (waiting->has_lines && !still_passes(waiting->lines))) return waiting.has_value();
 
-  proof::Limits limits{.effort = kFirstEffort * std::pow(4, entry->attempts),
+  Entry entry = *waiting;
+  if (entry.has_lines && entry.attempts == 0 && !entry.is_seed) drop_useless_lines(entry);
+  if (entry.has_lines) entry.candidate.program = problem().finish(entry.lines);
+  const x86::Program& rewrite = entry.candidate.program;
+  if (!entry.has_lines && why_not_permitted(region_.body.program, rewrite, options_)) return true;
+  proof::Limits limits{.effort = kFirstEffort * std::pow(4, entry.attempts),
                        .bound = options_.bound,
-                       .cancel = cancel};
+                       .cancel = cancel,
+                       .relation = entry.candidate.relation};
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
-  x86::Program rewrite = problem().finish(entry->lines);
   const proof::Result proof = prove_once(region_.body.program, rewrite, region_.contract, limits);
   const proof::Verdict& verdict = proof.verdict;
-  entry->candidate.proof_seconds += proof.seconds;
+  waiting->candidate.proof_seconds = entry.candidate.proof_seconds += proof.seconds;
 
+  // A line that only a rare input needs comes back in the next attempt.
+  bool tries_again = entry.lines.size() < waiting->lines.size();
   if (proof.needs_private_memory) {
     lock.lock();
-    blocked_score_ = std::min(entry->score, blocked_score_.value_or(entry->score));
+    blocked_score_ = std::min(entry.score, blocked_score_.value_or(entry.score));
+    lock.unlock();
   } else if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) {
     learn(refuted->counterexample.testcase);
   } else if (options_.accept.admits(verdict)) {
     const bool is_bounded = std::holds_alternative<proof::Bounded>(verdict);
-    if (is_bounded && !holds_past_bound(entry->lines, rewrite)) return true;
-    keep(std::move(*entry), std::move(rewrite));
+    if (is_bounded && !(entry.has_lines && holds_past_bound(entry.lines, rewrite))) return true;
+    entry.candidate.relation = proof.relation;
+    keep(std::move(entry), cancel);
     lock.lock();
     if (std::holds_alternative<proof::Proved>(verdict)) ++statistics_.proved;
+    return true;
   } else {
-    lock.lock();
-    if (entry->attempts == 0) ++statistics_.undecided;
-    statistics_.undecided_reason = why_not_admitted(verdict);
+    note_undecided(entry, why_not_admitted(verdict));
     // With more effort, a loop may turn out to end within a higher bound.
     const auto* const unknown = std::get_if<proof::Unknown>(&verdict);
-    const bool is_final = std::holds_alternative<proof::Tested>(verdict) ||
-                          (unknown != nullptr && unknown->cause == proof::Unknown::Cause::rule);
-    if (!is_final && ++entry->attempts < (deadline ? kMostAttempts : kMostAttemptsWithoutClock)) {
-      tester_->queue.put_back(std::move(*entry));
-    }
+    tries_again |= !std::holds_alternative<proof::Tested>(verdict) &&
+                   (unknown == nullptr || unknown->cause != proof::Unknown::Cause::rule);
   }
+  lock.lock();
+  if (tries_again && ++waiting->attempts < (deadline ? kMostAttempts : kMostAttemptsWithoutClock))
+    tester_->queue.put_back(std::move(*waiting));
   return true;
+}
+
+/// What stood in the way is told of the most promising.
+void Verifier::note_undecided(const Entry& entry, const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (entry.attempts == 0) ++statistics_.undecided;
+  if (undecided_score_ && *undecided_score_ < entry.score) return;
+  undecided_score_ = entry.score;
+  statistics_.undecided_reason = reason;
 }
 
 bool Verifier::holds_past_bound(const Rewrite& lines, const x86::Program& rewrite) {
@@ -311,15 +461,44 @@ bool Verifier::holds_past_bound(const Rewrite& lines, const x86::Program& rewrit
   return true;
 }
 
-void Verifier::keep(ProofQueue::Entry entry, x86::Program program) {
+Candidate Verifier::keep(Entry entry, const std::atomic<bool>* cancel) {
   Candidate& candidate = entry.candidate;
-  candidate.cost = estimate(program);
-  candidate.program = std::move(program);
+  const std::optional<cost::Comparison> as_seed = candidate.cost.timing;
+  candidate.cost = estimate(candidate.program);
+  candidate.cost.timing = as_seed;
   if (entry.lineage) candidate.provenance = entry.lineage->provenance;
+  if (timer_.steers() && !as_seed)
+    measure({&candidate, 1}, region_.body.program, {.cancel = cancel, .usual_time = kQuickTiming});
   trace_find(candidate);
+  const Candidate kept = candidate;
   const std::scoped_lock lock(mutex_);
+  if (!as_seed) calibrate(entry);
   if (entry.attempts > 0 && statistics_.undecided > 0) --statistics_.undecided;
   tester_->queue.keep(std::move(entry));
+  return kept;
+}
+
+/// Gives the entry its measured time for a score, and learns from the difference.
+void Verifier::calibrate(Entry& entry) {
+  const std::optional<cost::Comparison>& timing = entry.candidate.cost.timing;
+  if (!timing) return;
+  ProofQueue& queue = tester_->queue;
+  float measured = queue.target_score() / static_cast<float>(timing->speedup);
+  if (std::abs(entry.score / measured - 1) < timing->noise) measured = entry.score;
+  if (!timing->is_faster()) measured = std::max(measured, queue.target_score());
+  if (measured < queue.best_score()) {
+    calibration_.forgive(entry.lines);
+  } else if (!entry.is_seed) {
+    const bool has_gain = queue.best_score() < queue.target_score();
+    calibration_.blame({entry.lines, entry.estimate, entry.lineage}, measured,
+                       has_gain ? queue.proved().front().lines : problem().lines,
+                       queue.best_score());
+  }
+  if (!entry.is_seed) entry.lineage = std::make_shared<Ancestor>(entry.candidate.provenance, true);
+  entry.score = measured;
+  entry.lineage->scale = measured / entry.estimate;
+  entry.lineage->is_timed = true;
+  queue.rescore(calibration_);
 }
 
 void Verifier::trace_find(const Candidate& candidate) {

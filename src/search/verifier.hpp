@@ -2,12 +2,12 @@
 //
 //   chains, other ranks          submit()    tested now; proved in its turn, if it is cheap enough
 //   compilers, passes, the user  add_seed()  the same, and chains start from it
-//   a model                      offer()     reviewed now, and proposed to a chain as a move
-//   stored results, the user     admit()     proved now, whatever it costs
+//   a model                      offer()     proved and timed now, and proposed to a chain as a
+//   move stored results, the user     admit()     proved now, whatever it costs
 //
 // This is counterexample-guided search. Suppose that `lea eax, [rdi+1]` passes every testcase for
 // a target that saturates. The prover refutes it with edi = 0xffffffff, and that input becomes a
-// testcase of every chain.
+// testcase of every chain. Each rewrite that is proved is timed, and that corrects the estimates.
 #pragma once
 
 #include <condition_variable>
@@ -16,6 +16,7 @@
 #include "search/program_queue.hpp"
 #include "search/proof_queue.hpp"
 #include "search/ranking.hpp"
+#include "search/region_timer.hpp"
 #include "search/statistics.hpp"
 
 namespace supo::search {
@@ -25,8 +26,9 @@ class Verifier {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Without `tests`, it generates them.
-  Verifier(region::Region region, Options options, std::optional<TestSet> tests = {});
+  /// Without `tests`, it generates them, and makes do with fewer once `hurry` is true.
+  Verifier(region::Region region, Options options, std::optional<TestSet> tests = {},
+           const std::atomic<bool>* hurry = nullptr);
 
   [[nodiscard]] const region::Region& region() const { return region_; }
   [[nodiscard]] const Options& options() const { return options_; }
@@ -37,36 +39,39 @@ class Verifier {
 
   // Judging a program, without keeping it.
 
-  /// Whether the chains can use it, and it passes the testcases. Throws as problem() does.
+  /// Whether it may be used, and passes the testcases. Throws as problem() does.
   std::optional<Rejection> test(const x86::Program& program);
   /// Whether the options permit it, and its verdict is accepted.
-  std::optional<Rejection> prove(const x86::Program& program, proof::Limits limits = {}) const;
+  std::optional<Rejection> prove(const x86::Program& program, proof::Limits limits = {},
+                                 std::vector<std::string>* relation = nullptr) const;
   PerformanceCost estimate(const x86::Program& program);
   /// Gives each a timing against `reference`, if it can be timed.
-  void measure(std::span<Candidate> candidates, const x86::Program& reference);
-  /// Why nothing is timed, if nothing is.
-  [[nodiscard]] std::optional<std::string> why_untimed() const;
+  void measure(std::span<Candidate> candidates, const x86::Program& reference,
+               const cost::TimingLimits& limits = {});
+  [[nodiscard]] const RegionTimer& timer() const { return timer_; }
   const Candidate& target();
   Ranking ranking();
 
   // Submitting. All but admit() throw as problem() does.
 
   /// The rewrite passes every testcase, and has no dead line.
-  void submit(ScoredRewrite rewrite, bool is_seed = false);
+  void submit(ScoredRewrite rewrite);
   void submit(const Proposal& proposal);
   /// It must come before start(). With `repairs`, a chain starts from it even if it is wrong.
   std::optional<Rejection> add_seed(const Proposal& proposal, bool repairs = false);
-  /// It may take a second or two.
-  Review offer(const Proposal& proposal, const std::atomic<bool>* cancel);
+  /// Several builds of one program from a model, of which the best is reviewed. It may take as long
+  /// as their proofs do. `hints` are as in proof::Limits.
+  Review offer(std::span<const x86::Program> builds, const std::vector<std::string>& hints,
+               const std::atomic<bool>* cancel);
   /// It becomes a finalist if it holds. The chains do not learn of it.
-  std::optional<Rejection> admit(const Proposal& proposal, const proof::Limits& limits = {});
+  std::optional<Rejection> admit(const Proposal& proposal, proof::Limits limits = {});
   /// It may be known already, or be no valid input at all.
   void add_counterexample(const sandbox::Testcase& testcase);
 
   // Proving what has been submitted. Only one thread may do that.
 
-  /// Submits the seeds. Times count on from `elapsed`. Throws as problem() does.
-  void start(Seconds elapsed);
+  /// Times the seeds, and submits them. Times count on from `elapsed`. Throws as problem() does.
+  void start(Seconds elapsed, const cost::TimingLimits& limits = {});
   /// Tries one rewrite, or gives false if none waits. With no deadline, only effort is limited.
   bool prove_next(std::optional<Clock::time_point> deadline, const std::atomic<bool>* cancel);
   /// Until a rewrite is waiting, or for a moment.
@@ -77,8 +82,9 @@ class Verifier {
   // For the chains.
 
   /// The cheapest few of those that pass the testcases, cheapest first.
-  [[nodiscard]] const std::vector<ScoredRewrite>& seeds() const { return seeds_; }
+  [[nodiscard]] const std::vector<ScoredRewrite>& seeds() const { return chain_seeds_; }
   ProgramQueue& programs() { return programs_; }
+  [[nodiscard]] const Calibration& calibration() const { return calibration_; }
   /// The cheapest that is proved, or has not been tried yet.
   std::optional<ScoredRewrite> most_promising();
   /// Adds those that `evaluator` has not had, of which `count` keeps track. False if none is new.
@@ -88,7 +94,7 @@ class Verifier {
 
   // Results.
 
-  /// All that are proved and kept, the best first, without timings.
+  /// All that are proved and kept, the best first.
   std::vector<Candidate> finalists();
   /// The best of those that were submitted, and not just admitted.
   std::optional<Candidate> best_found();
@@ -101,24 +107,32 @@ class Verifier {
  private:
   /// All that needs testcases.
   struct Tester {
-    Tester(const region::Region& region, const Options& options, const TestSet* tests);
+    explicit Tester(Verifier& verifier);
 
     Problem problem;
     Evaluator evaluator;
     ProofQueue queue;
   };
 
+  using Entry = ProofQueue::Entry;
+
   struct Trial {
-    ScoredRewrite rewrite;
+    Entry entry;
     unsigned distance = 0;
     std::optional<Rejection> rejection;
   };
 
   Tester& tester();
   Trial run_testcases(const Proposal& proposal);
+  void enqueue(Entry entry);
+  void choose_chain_seeds();
+  Review review(Trial& trial, const proof::Limits& limits);
   bool still_passes(const Rewrite& lines);
+  void drop_useless_lines(Entry& entry);
   bool holds_past_bound(const Rewrite& lines, const x86::Program& rewrite);
-  void keep(ProofQueue::Entry entry, x86::Program program);
+  void note_undecided(const Entry& entry, const std::string& reason);
+  Candidate keep(Entry entry, const std::atomic<bool>* cancel);
+  void calibrate(Entry& entry);
   void learn(const sandbox::Testcase& testcase);
   void share(const sandbox::Testcase& testcase, cost::Example example);
   void trace_find(const Candidate& candidate);
@@ -131,7 +145,11 @@ class Verifier {
   std::optional<std::string> obstacle_;  ///< Why there can be no tester.
   std::optional<Candidate> target_;
   bool needs_profile_;
-  std::vector<ScoredRewrite> seeds_;
+  const std::atomic<bool>* hurry_;
+  RegionTimer timer_{region_, options_};
+  Calibration calibration_;
+  std::vector<Entry> seeds_;
+  std::vector<ScoredRewrite> chain_seeds_;
   ProgramQueue programs_;
   Clock::time_point start_ = Clock::now();
   std::mutex evaluator_mutex_;
@@ -141,7 +159,8 @@ class Verifier {
   std::vector<Candidate> admitted_;
   std::deque<std::pair<sandbox::Testcase, cost::Example>> counterexamples_;
   size_t counterexample_count_ = 0;
-  std::optional<float> blocked_score_;  ///< The least of those that fail only for shared memory.
+  std::optional<float> blocked_score_;    ///< The least of those that fail only for shared memory.
+  std::optional<float> undecided_score_;  ///< The least of those that could not be proved.
   Statistics statistics_;
   SearchTrace trace_;
 };

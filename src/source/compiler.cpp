@@ -215,4 +215,9 @@ std::vector<Words> installed_compilers(const Words& chosen) {
   return compilers;
 }
 
+const std::vector<Words>& usual_compilers() {
+  static const std::vector<Words> compilers = installed_compilers({"cc"});
+  return compilers;
+}
+
 }  // namespace supo::source

@@ -44,5 +44,7 @@ struct Compiler {
 
 /// `chosen`, then each gcc and clang on the PATH. One that has several names is listed once.
 std::vector<Words> installed_compilers(const Words& chosen);
+/// The same where none is chosen. It looks only once.
+const std::vector<Words>& usual_compilers();
 
 }  // namespace supo::source

@@ -19,6 +19,7 @@
 #include "support/descriptor.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace supo {
 namespace {
@@ -28,7 +29,6 @@ using Status = ProcessResult::Status;
 constexpr int kExitOutOfMemory = 125;
 constexpr int kExitNotFound = 127;
 constexpr int kPollMilliseconds = 5;
-constexpr size_t kMaxOutputBytes = size_t{256} << 20;
 /// Where a child finds its end of the pipe.
 constexpr int kChildOutput = 3;
 
@@ -78,7 +78,7 @@ std::optional<Status> collect(const Descriptor& pipe, const ProcessLimits& limit
                               std::string& output) {
   const auto start = std::chrono::steady_clock::now();
   std::array<char, 16384> buffer{};
-  while (output.size() <= kMaxOutputBytes) {
+  while (output.size() <= limits.output_bytes) {
     pollfd request{pipe.get(), POLLIN, 0};
     if (poll(&request, 1, kPollMilliseconds) > 0) {
       const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
@@ -131,14 +131,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// The environment without the SUPO_ variables, in the C locale.
+/// The environment without the SUPO_ variables.
 std::vector<std::string> child_environment() {
-  std::vector<std::string> variables{"LC_ALL=C"};
+  std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (!variable.starts_with("LC_ALL=") && !variable.starts_with("SUPO_")) {
-      variables.emplace_back(variable);
-    }
+    if (!std::string_view(*entry).starts_with("SUPO_")) variables.emplace_back(*entry);
   }
   return variables;
 }
@@ -164,6 +161,8 @@ ProcessResult run_program(const std::vector<std::string>& command, const Process
                           const std::filesystem::path& folder) {
   std::vector<std::string> words = command;
   std::vector<std::string> variables = child_environment();
+  std::erase_if(variables, [](const std::string& it) { return it.starts_with("LC_ALL="); });
+  variables.emplace_back("LC_ALL=C");
   const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> environment = pointers_to(variables);
   const auto child = [&] {
@@ -181,6 +180,34 @@ ProcessResult run_program(const std::vector<std::string>& command, const Process
   if (exit_status == kExitNotFound && result.output.empty()) {
     fail("cannot run '{}'; install it, or add its folder to PATH", command[0]);
   }
+  return result;
+}
+
+ProcessResult run_filter(const std::string& command, std::string_view input,
+                         const ProcessLimits& limits) {
+  const TemporaryFolder folder;
+  const TemporaryFolder streams;
+  const std::filesystem::path input_file = streams.path() / "input";
+  const std::filesystem::path error_file = streams.path() / "errors";
+  write_file(input_file, input);
+  write_file(error_file, "");
+  std::vector<std::string> words{"/bin/sh", "-c", command};
+  std::vector<std::string> variables = child_environment();
+  const std::vector<char*> arguments = pointers_to(words);
+  const std::vector<char*> environment = pointers_to(variables);
+  const auto child = [&] {
+    dup2(kChildOutput, STDOUT_FILENO);
+    close(kChildOutput);
+    dup2(open(input_file.c_str(), O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(open(error_file.c_str(), O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    if (chdir(folder.path().c_str()) == 0)
+      execve(arguments[0], arguments.data(), environment.data());
+    return kExitNotFound;
+  };
+  int exit_status = 0;
+  ProcessResult result = supervise(child, limits, exit_status);
+  const std::string errors = read_file(error_file);
+  result.note = errors.substr(errors.size() - std::min(errors.size(), sizeof(Note)));
   return result;
 }
 

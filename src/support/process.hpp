@@ -16,6 +16,7 @@ struct ProcessLimits {
   std::optional<Seconds> time;
   std::optional<size_t> memory_bytes;         ///< On top of what the child has when it starts.
   const std::atomic<bool>* cancel = nullptr;  ///< The child is killed once this is true.
+  size_t output_bytes = size_t{256} << 20;    ///< With more, it counts as out of memory.
 };
 
 struct ProcessResult {
@@ -31,6 +32,11 @@ struct ProcessResult {
 /// output and error together. Throws Error if the program is not installed.
 ProcessResult run_program(const std::vector<std::string>& command, const ProcessLimits& limits = {},
                           const std::filesystem::path& folder = {});
+
+/// Runs a user's shell command in an empty folder, with `input` as its standard input. The output
+/// is its standard output, and the note is the end of its standard error.
+ProcessResult run_filter(const std::string& command, std::string_view input,
+                         const ProcessLimits& limits);
 
 /// Runs `job` in a forked copy of this process, where it can be killed and can crash without harm.
 /// The output is what it returned or, if it threw, the exception's message. The child ignores

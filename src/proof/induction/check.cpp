@@ -45,11 +45,10 @@ class RelationChecker {
       const Runs runs =
           comparison_.unroll({.bound = 1,
                               .max_terms = inputs_.terms().size() + kTermsForHardening,
+                              .doubts_constants = true,
                               .memory = {.abstracts_stores = true}});
-      if (auto lost = comparison_.check_hardening(runs)) return FailedStep{.finding = *lost};
-      // No node says which slots hold a canary, or what is left in the others.
-      if (!runs.target.canary_copies.empty() || has_wipe(inputs_, runs.target))
-        fail<Unsupported>("induction does not follow the target's stack protector or its wipes");
+      longest_stack_step_ = std::max(kGuardPageBytes, runs.target.stack.longest_step());
+      if (auto lost = check_hardening(runs)) return FailedStep{.finding = *lost};
     }
     for (const CountedLoop& loop : relation_.counted_loops)
       lemmas_.emplace_back(comparison_, relation_, loop);
@@ -61,6 +60,18 @@ class RelationChecker {
   }
 
  private:
+  /// For a run through all the code, and for each segment, which shows the later rounds.
+  std::optional<Undecided> check_hardening(const Runs& runs) {
+    if (!inputs_.contract().keeps_hardening) return std::nullopt;
+    if (std::optional<Undecided> lost = comparison_.check_hardening(runs)) return lost;
+    // No node says which slots hold a canary, what is left in the others, or which were probed.
+    if (!runs.target.canary_copies.empty() || has_wipe(inputs_, runs.target))
+      fail<Unsupported>("induction does not follow the target's stack protector or its wipes");
+    if (runs.rewrite.stack.longest_step() > longest_stack_step_)
+      fail<Unsupported>("the rewrite may go down the stack without a probe");
+    return std::nullopt;
+  }
+
   std::optional<FailedStep> check_node(size_t node) {
     const std::vector<Case>& cases = relation_.nodes[node].cases;
     std::vector<Term> uncovered;
@@ -90,6 +101,9 @@ class RelationChecker {
       step.finding = std::move(finding);
       return !std::holds_alternative<Agreement>(step.finding);
     };
+
+    if (const std::optional<Undecided> lost = check_hardening(runs); lost && fails(*lost))
+      return always();
 
     const Term both_end = ~runs.target.outruns & ~runs.rewrite.outruns;
     Term is_stuck = ~both_end;
@@ -156,8 +170,24 @@ class RelationChecker {
     TermSet known = lengths_;
     if (node == 0) return known;
     const Segment segment(comparison_, relation_, {}, node, few_rounds);
-    known.merge(public_unknowns(inputs_, segment.runs().target.leaks));
-    add_revealed_by_addresses(known, segment.runs().target.leaks);
+    // The relation chooses the terms in these leaks, and could put a secret into one and take it
+    // out again. So they count only for a variable that is some value of the target's, less one
+    // that is known.
+    const auto learn = [&](const TermSet& revealed) {
+      for (const Binding& binding : relation_.nodes[node].sides[kTarget].bindings) {
+        for (const Term ghost : unknowns_in({&binding.value, 1})) {
+          if (!revealed.contains(ghost) || inputs_.has(ghost) || ghost->bits > binding.value->bits)
+            continue;
+          const Term rest = binding.value - resize(ghost, binding.value->bits);
+          const auto is_known = [&](Term it) { return known.contains(it); };
+          if (std::ranges::all_of(unknowns_in({&rest, 1}), is_known)) known.insert(ghost);
+        }
+      }
+    };
+    learn(public_unknowns(inputs_, segment.runs().target.leaks));
+    TermSet revealed = known;
+    add_revealed_by_addresses(revealed, segment.runs().target.leaks);
+    learn(revealed);
     return known;
   }
 
@@ -227,6 +257,7 @@ class RelationChecker {
   std::vector<StrideLemma> lemmas_;
   TermSet lengths_;
   std::vector<std::string> assumptions_;
+  int64_t longest_stack_step_ = 0;  ///< That the rewrite may take.
   bool may_end_ = false;
 };
 

@@ -25,11 +25,27 @@ constexpr int64_t kLongestStride = 2048;
 constexpr double kRoundsShare = 0.1;
 constexpr size_t kTermsForScalings = 150'000;
 
-std::vector<Term> unknowns_of(Term term) {
-  std::vector<Term> parts = parts_of({&term, 1}, Addresses::skip);
-  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
-  return parts;
-}
+/// An instruction of the target multiplies `length` by 2^shift, as in `lea rsi, [rdi+4*rsi]`.
+struct Scaling {
+  Term guard;
+  Term length;
+  unsigned shift = 0;
+
+  [[nodiscard]] Term product() const { return length * like(length, uint64_t{1} << shift); }
+
+  /// Whether `distance` is the product, plus what owes nothing to the length.
+  [[nodiscard]] bool measures(Term distance) const {
+    const Term rest = distance - product();
+    const std::vector<Term> own = unknowns_in({&length, 1}, Addresses::skip);
+    const std::vector<Term> others = unknowns_in({&rest, 1}, Addresses::skip);
+    return std::ranges::find_first_of(others, own) == others.end();
+  }
+
+  [[nodiscard]] Term fits() const {
+    const Term low = extract(length, 0, 64 - shift);
+    return ~guard | equal(length, resize(low, 64)) | equal(length, extend_sign(low, 64));
+  }
+};
 
 /// The register that the instruction multiplies by a power of two, and the exponent.
 std::optional<std::pair<uint8_t, unsigned>> scaled_by(const x86::Instruction& instruction) {
@@ -52,29 +68,34 @@ std::optional<std::pair<uint8_t, unsigned>> scaled_by(const x86::Instruction& in
   return std::nullopt;
 }
 
-/// Those of entry values. The terms for 4 * n and 4 * (n & 2^63 - 1) are the same, so only the
-/// instruction shows which was meant; and if the target computes both, neither is.
-std::vector<Scaling> find_scalings(Comparison& comparison) {
+/// A run of the target from its entry, with an arrival at each scaling and at `head`.
+Run run_to_scalings(Comparison& comparison, uint32_t head) {
   Inputs& inputs = comparison.inputs();
   const std::vector<x86::Instruction>& code = comparison.target().code;
   RunOptions options =
       comparison.for_target({.max_terms = inputs.terms().size() + kTermsForScalings,
                              .memory = {.abstracts_stores = true}});
   for (uint32_t i = 0; i < code.size(); ++i) {
-    if (scaled_by(code[i])) options.passes[i] = 1;
+    if (scaled_by(code[i]) || i == head) options.passes[i] = 1;
   }
-  if (options.passes.empty()) return {};
+  return explore(comparison.target(), inputs, options);
+}
+
+/// Those of entry values. The terms for 4 * n and 4 * (n & 2^63 - 1) are the same, so only the
+/// instruction shows which was meant; and if the target computes both, neither is.
+std::vector<Scaling> find_scalings(const Inputs& inputs, const Run& run) {
   std::vector<Scaling> all;
-  const Run run = explore(comparison.target(), inputs, options);
-  for (const Arrival& arrival : run.arrivals) {
-    if (const auto scaled = scaled_by(code[arrival.instruction]))
-      all.push_back({arrival.state.words[scaled->first], scaled->second});
+  for (const auto& [instruction, state, step] : run.arrivals) {
+    if (const auto scaled = scaled_by(run.program->code[instruction]))
+      all.push_back({state.guard, state.words[scaled->first], scaled->second});
   }
   std::vector<Scaling> plain;
   std::ranges::copy_if(all, std::back_inserter(plain), [&](const Scaling& it) {
-    return !it.length->is_constant() && std::ranges::none_of(all, [&](const Scaling& other) {
+    const auto is_rival = [&](const Scaling& other) {
       return other.product() == it.product() && other.length != it.length;
-    });
+    };
+    return !it.length->is_constant() && it.shift != 63 && inputs.is_entry_value(it.length) &&
+           inputs.is_entry_value(it.guard) && std::ranges::none_of(all, is_rival);
   });
   return plain;
 }
@@ -82,7 +103,9 @@ std::vector<Scaling> find_scalings(Comparison& comparison) {
 }  // namespace
 
 StrideLemma::StrideLemma(Comparison& comparison, const Relation& relation, CountedLoop loop)
-    : loop_(std::move(loop)) {
+    : inputs_(&comparison.inputs()),
+      loop_(std::move(loop)),
+      length_fits_(inputs_->terms().truth(true)) {
   Inputs& inputs = comparison.inputs();
   const CutState& head = loop_.head;
   require_well_formed(
@@ -95,7 +118,10 @@ StrideLemma::StrideLemma(Comparison& comparison, const Relation& relation, Count
   Instance now(comparison, relation, start.state, none, nullptr);
   TermMap<Term> unused;
   now.establish(head, start.state, run, unused);
-  run = explore(std::move(run), start, inputs, {.passes = {{head.instruction, 0}}});
+  run = explore(std::move(run), start, inputs,
+                comparison.for_target({.passes = {{head.instruction, 0}}}));
+  require_well_formed(run.stack.depth() == 0 || !now.uses_unbound(bases_of(run.footprint, true)),
+                      "a counted loop may store to its own counter");
   require_well_formed(run.arrivals.size() == 2 &&
                           return_addresses(run.arrivals[1].state) == return_addresses(start.state),
                       "a counted loop does not come back to its head");
@@ -138,58 +164,57 @@ StrideLemma::StrideLemma(Comparison& comparison, const Relation& relation, Count
       walks_.push_back({address, bytes, extent.guard->is(1)});
     }
   }
-  for (const Term unknown : unknowns_of(next.guard)) tested_.insert(unknown);
-  if (strides()) scalings_ = find_scalings(comparison);
+  if (strides()) assume_length_fits(comparison, now, unknowns_in({&next.guard, 1}));
 }
 
 // A target that ends at `p + 4 * n` sees only the low bits of n, and a rewrite may count up to n.
-Term StrideLemma::length_fits(Term distance) const {
-  Term fits = distance->owner->truth(true);
-  for (const Scaling& scaling : scalings_) {
-    const auto [length, shift] = scaling;
-    const auto is_step = [&, unit = int64_t{1} << shift](const Walk& walk) {
-      return walk.stride % unit == 0;
-    };
-    const auto lacks_length = [&, own = unknowns_of(scaling.length)](Term rest) {
-      const std::vector<Term> others = unknowns_of(rest);
-      return std::ranges::find_first_of(others, own) == others.end();
-    };
-    if (shift == 63 || std::ranges::none_of(walks_, is_step) ||
-        !lacks_length(distance - scaling.product()))
-      continue;
-    const Term low = extract(length, 0, 64 - shift);
-    fits = fits & (equal(length, resize(low, 64)) | equal(length, extend_sign(low, 64)));
+// Which products are lengths goes by the target's own run, since a relation could make any seem so.
+void StrideLemma::assume_length_fits(Comparison& comparison, Instance& reader,
+                                     std::span<const Term> tested) {
+  Run run = run_to_scalings(comparison, loop_.head.instruction);
+  const auto head = std::ranges::find(run.arrivals, loop_.head.instruction, &Arrival::instruction);
+  if (head == run.arrivals.end()) return;
+  std::vector<Term> ends{inputs_->terms().constant(64, 0)};
+  for (const Binding& binding : loop_.head.bindings) {
+    if (binding.value->bits == 64 && std::ranges::count(tested, binding.value) != 0)
+      ends.push_back(reader.read(binding, head->state, run));
   }
-  return fits;
+  for (const Scaling& scaling : find_scalings(*inputs_, run)) {
+    const auto is_step = [&](const Walk& walk) {
+      return walk.stride % (int64_t{1} << scaling.shift) == 0;
+    };
+    const auto is_limit = [&](Term limit) {
+      return std::ranges::any_of(ends, [&](Term start) { return scaling.measures(limit - start); });
+    };
+    if (std::ranges::any_of(walks_, is_step) && std::ranges::any_of(ends, is_limit))
+      length_fits_ = length_fits_ & scaling.fits();
+  }
 }
 
-StrideLemma::Conclusion StrideLemma::apply(Instance at_head, const State& state, Run& run) const {
-  Conclusion conclusion{.length_fits = like(state.guard, 1)};
+std::vector<Term> StrideLemma::apply(Instance at_head, const State& state, Run& run) const {
   Substitution counters;
-  std::vector<Term> tested{state.guard->owner->constant(64, 0)};
   for (const Binding& binding : loop_.head.bindings) {
     const Term value = at_head.read(binding, state, run);
     if (binding.defines) counters.emplace_back(binding.defines, value);
-    if (!binding.defines && value != at_head(binding.value)) return conclusion;
-    if (tested_.contains(binding.value) && value->bits == 64) tested.push_back(value);
+    // It was proved for counters that do not point into the stack.
+    const bool fits = binding.defines
+                          ? !inputs_->has_private_stack() || !inputs_->depends_on_rsp(value)
+                          : value == at_head(binding.value);
+    if (!fits) return {};
   }
-  if (return_addresses(state) != loop_.head.return_addresses) return conclusion;
-  for (const Term limit : tested) {
-    for (const Term start : tested)
-      conclusion.length_fits = conclusion.length_fits & length_fits(limit - start);
-  }
+  if (return_addresses(state) != loop_.head.return_addresses) return {};
+  std::vector<Term> facts;
   at_head.assign(counters);
   const Term rounds = at_head(loop_.rounds);
   for (const auto& [address, stride, is_certain] : walks_) {
     const auto step = static_cast<uint64_t>(std::abs(stride));
     const Term start = at_head(address);
     const Term bytes = (rounds + 1) * like(rounds, step);
-    conclusion.facts.push_back(less(rounds, like(rounds, kAddressSpaceBytes / step)));
-    conclusion.facts.push_back(
-        (equal(rounds, like(rounds, 0)) & like(state.guard, is_certain ? 0 : 1)) |
-        (stride > 0 ? ~less(start + bytes, start) : ~less(start, bytes)));
+    facts.push_back(less(rounds, like(rounds, kAddressSpaceBytes / step)));
+    facts.push_back((equal(rounds, like(rounds, 0)) & like(state.guard, is_certain ? 0 : 1)) |
+                    (stride > 0 ? ~less(start + bytes, start) : ~less(start, bytes)));
   }
-  return conclusion;
+  return facts;
 }
 
 }  // namespace supo::proof

@@ -115,7 +115,10 @@ void Instance::write(const Storage& storage, Term value, State& state, Run& run)
       word = end < 64 ? concat(value, extract(word, end, 64 - end)) : value;
       return;
     }
-    case Storage::Kind::flag: state.flags[storage.index] = value; return;
+    case Storage::Kind::flag:
+      state.flags[storage.index] = value;
+      state.is_undefined[storage.index] = like(value, 0);
+      return;
     case Storage::Kind::stack:
       return Stack::store(state, place_on_stack(storage.address, size, run), 0, value, state.guard,
                           0);
@@ -141,15 +144,24 @@ void Instance::establish(const CutState& cut, State& state, Run& run, TermMap<Te
     Term value = with_same_roots(binding.value);
     if (binding.is_real) {
       value = real_values.emplace(value->owner->variable(value->bits), value).first->first;
+      rounded_.insert(value);
     }
     write(binding.storage, value, state, run);
   }
+  state.residues.clear();  // The code has not made those stores, so they are no wipes.
   for (const Term address : cut.return_addresses) {
     const Stack::Place place = place_on_stack(address, sizeof(uint64_t), run);
     require_well_formed(place.least == place.most, "a return address has no fixed place");
     state.return_addresses.push_back({place.anchor, place.least});
   }
   if (comparison_->inputs().has_private_stack()) run.stack.follow_rsp(state);
+}
+
+bool Instance::uses_unbound(std::span<const Term> terms) const {
+  return std::ranges::any_of(unknowns_in(terms), [&](Term it) {
+    return it->kind == Kind::variable && it->bits > 1 && !values_.contains(it) &&
+           !rounded_.contains(it) && !comparison_->inputs().has(it);
+  });
 }
 
 Term Instance::read(const Binding& binding, const State& state, Run& run) {
@@ -179,9 +191,19 @@ State unknown_state(const Inputs& inputs, const x86::Program& program) {
     for (Term& word : std::span(state.words).subspan(first_word(reg), reg.bits / 64))
       word = inputs.terms().variable(64);
   }
-  for_each_bit(written.flags(),
-               [&](unsigned flag) { state.flags[flag] = inputs.terms().variable(1); });
+  for_each_bit(written.flags(), [&](unsigned flag) {
+    state.flags[flag] = inputs.terms().variable(1);
+    state.is_undefined[flag] = inputs.terms().truth(true);
+  });
   return state;
+}
+
+std::vector<Term> bases_of(const Footprint& footprint, bool only_writes) {
+  std::vector<Term> bases;
+  for (const Extent& extent : footprint.extents()) {
+    if (extent.is_write || !only_writes) bases.push_back(extent.start.base);
+  }
+  return bases;
 }
 
 std::vector<Term> return_addresses(const State& state) {

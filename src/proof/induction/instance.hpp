@@ -34,6 +34,9 @@ class Instance {
   /// A side's state, as the relation describes it. A binding in real arithmetic gets a new unknown,
   /// and an entry in `real_values`.
   void establish(const CutState& cut, State& state, Run& run, TermMap<Term>& real_values);
+  /// Whether a term of a run from there uses a value of which the relation says nothing. Such a
+  /// value may be an address on the stack, though it does not look like one.
+  [[nodiscard]] bool uses_unbound(std::span<const Term> terms) const;
   /// What a side holds in the binding's storage.
   Term read(const Binding& binding, const State& state, Run& run);
 
@@ -47,10 +50,14 @@ class Instance {
   PathCondition* path_;
   TermMap<Term> values_;
   TermMap<Term> instances_;
+  TermSet rounded_;  ///< The unknowns of the bindings in real arithmetic.
 };
 
 /// The entry state, with an unknown in each register that the program may write.
 State unknown_state(const Inputs& inputs, const x86::Program& program);
+
+/// Of all accesses, or just of the stores.
+std::vector<Term> bases_of(const Footprint& footprint, bool only_writes = false);
 
 /// The slots in which the return addresses lie.
 std::vector<Term> return_addresses(const State& state);

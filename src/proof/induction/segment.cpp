@@ -26,6 +26,29 @@ Assignment values_of(const Substitution& witness) {
   return values;
 }
 
+/// Whether a variable takes in pointers that `said` does not show, and so could cancel its own.
+bool hides_roots(Inputs& inputs, Term said, Instance& at_end) {
+  if (inputs.origin(said) != nullptr || inputs.sources(said).empty() ||
+      inputs.may_be_any_pointer(said)) {
+    return false;
+  }
+  return std::ranges::any_of(unknowns_in({&said, 1}, Addresses::skip), [&](Term it) {
+    return !inputs.has(it) && !inputs.sources(at_end(it)).empty();
+  });
+}
+
+/// Whether it takes the bits of a variable that is given a computed float. In real arithmetic those
+/// may be undefined, which excuses any claim; but at the next node, a variable's bits never are.
+bool takes_bits_of_result(Term said, Instance& at_end) {
+  return std::ranges::any_of(parts_of({&said, 1}, Addresses::skip), [&](Term part) {
+    const bool is_arithmetic = part->kind == Kind::apply && part->op >= semantics::Op::float_add &&
+                               part->op <= semantics::Op::float_fma;
+    return !is_arithmetic && std::ranges::any_of(part->args, [&](Term it) {
+      return it->kind == Kind::variable && real::is_computed(at_end(it));
+    });
+  });
+}
+
 void oblige(TransitionObligations& all, Term holds, TransitionObligations::Subject subject) {
   if (holds->is(1)) return;
   all.extra.violations.push_back(~holds);
@@ -37,17 +60,26 @@ void oblige(TransitionObligations& all, Term holds, TransitionObligations::Subje
 bool shows_roots(Inputs& inputs, Term said, Term held, size_t side) {
   if (inputs.depends_on_rsp(held) != inputs.depends_on_rsp(said) && inputs.has_private_stack())
     return false;
-  if (side == kRewrite || inputs.may_be_any_pointer(said)) return true;
-  const auto is_shown = [&](const Root* root) {
-    return std::ranges::count(inputs.sources(said), root) != 0;
+  if (side == kRewrite) return true;
+  const auto flows_into = [&](Term term) {
+    return [&inputs, term](const Root* root) {
+      return std::ranges::count(inputs.sources(term), root) != 0;
+    };
   };
+  // With `p - q` in an index that is really 0, an address behind q would seem to come from p.
+  if (!std::ranges::all_of(inputs.sources(said), [&](const Root* root) {
+        return !root->address || flows_into(held)(root);
+      })) {
+    return false;
+  }
+  if (inputs.may_be_any_pointer(said)) return true;
   // The halves of a pointer are that pointer again once they lie side by side.
   const auto origin = [&](Term it) {
     return inputs.origin(it->kind == Kind::extract ? it->args[0] : it);
   };
   const bool is_claimed =
       origin(said) != nullptr && (said->bits == 64 || origin(said)->is_restrict());
-  return std::ranges::all_of(inputs.sources(held), is_shown) &&
+  return std::ranges::all_of(inputs.sources(held), flows_into(said)) &&
          (!is_claimed || origin(said) == origin(held));
 }
 
@@ -113,6 +145,8 @@ Segment::Segment(Comparison& comparison, const Relation& relation,
   };
   Run target = run_side(kTarget, comparison.target(), comparison.for_target({}));
   check_window_endings(target, inputs.contract());
+  require_well_formed(node == 0 || !at_start_.uses_unbound(bases_of(target.footprint)),
+                      "an address of the target comes from a value that has no binding");
   Run rewrite = run_side(kRewrite, comparison.rewrite(), comparison.for_rewrite({}, target));
   std::vector<Term> premises = premises_of_run(inputs, target);
   for (const Term known : known_at(comparison, relation, node))
@@ -124,10 +158,11 @@ Segment::Segment(Comparison& comparison, const Relation& relation,
     const Arrival* const first = arrival(kTarget, lemma.loop().head.instruction, 0);
     if (first == nullptr) continue;
     const State& state = first->state;
-    auto [facts, length_fits] =
+    std::vector<Term> facts =
         lemma.apply(at_start_.at(state, runs_->target.footprint), state, runs_->target);
-    assumes_length_fits_ |= !length_fits->is(1);
-    facts.push_back(length_fits);
+    if (facts.empty()) continue;
+    assumes_length_fits_ |= !lemma.length_fits()->is(1);
+    facts.push_back(lemma.length_fits());
     for (const Term fact : facts) runs_->premises.push_back(~state.guard | fact);
   }
 }
@@ -178,9 +213,12 @@ void Segment::oblige_bindings(TransitionObligations& all, const RelationNode& to
       const Term said = at_end(binding.value);
       // Which arrays are rounded goes by the origins of the rewrite's addresses too.
       const size_t rules = relation_.rounded.empty() ? side : kTarget;
-      oblige(all,
-             like(always, shows_roots(comparison_.inputs(), binding.value, held, rules) ? 1 : 0),
-             {&binding, side});
+      const bool is_admissible =
+          shows_roots(comparison_.inputs(), binding.value, held, rules) &&
+          (rules == kRewrite || !hides_roots(comparison_.inputs(), binding.value, at_end)) &&
+          (side == kRewrite || node_ == 0 || !at_end.uses_unbound({&held, 1})) &&
+          !(binding.is_real && takes_bits_of_result(binding.value, at_end));
+      oblige(all, like(always, is_admissible ? 1 : 0), {&binding, side});
       if (!binding.is_real) {
         oblige(all, in_either_arithmetic(equal(held, said)), {&binding, side});
         continue;

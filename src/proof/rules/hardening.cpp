@@ -7,8 +7,6 @@
 namespace supo::proof {
 namespace {
 
-constexpr int64_t kGuardPageBytes = 4096;
-
 /// Whether the frame is dead after it.
 bool leaves_frame(const Exit& exit) {
   return exit.flow == x86::Flow::ret || exit.flow == x86::Flow::jump;

@@ -8,6 +8,8 @@
 
 namespace supo::proof {
 
+inline constexpr int64_t kGuardPageBytes = 4096;
+
 /// Whether the target clears registers or stack that it has used.
 bool has_wipe(const Inputs& inputs, const Run& target);
 

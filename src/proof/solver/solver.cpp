@@ -21,22 +21,21 @@ namespace {
 constexpr double kFirstAllowance = 0.03;
 constexpr double kGrowth = 4;
 
-std::vector<Term> unknowns_of(Term term) {
-  std::vector<Term> parts = parts_of({&term, 1}, Addresses::skip);
-  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
-  std::ranges::sort(parts);
-  return parts;
+std::vector<Term> sorted_unknowns(Term term) {
+  std::vector<Term> unknowns = unknowns_in({&term, 1}, Addresses::skip);
+  std::ranges::sort(unknowns);
+  return unknowns;
 }
 
 class Premises {
  public:
   explicit Premises(Term all) {
-    for (const Term premise : conjuncts(all)) each_.emplace_back(premise, unknowns_of(premise));
+    for (const Term premise : conjuncts(all)) each_.emplace_back(premise, sorted_unknowns(premise));
   }
 
   /// The goal, and the premises that a chain of shared unknowns ties to it.
   [[nodiscard]] Term around(Term goal) const {
-    const std::vector<Term> first = unknowns_of(goal);
+    const std::vector<Term> first = sorted_unknowns(goal);
     TermSet reached(first.begin(), first.end());
     std::vector<Term> chosen{goal};
     std::vector<bool> taken(each_.size());
@@ -58,7 +57,7 @@ class Premises {
 
   /// The goal, and the premises that have no unknown but its own.
   [[nodiscard]] Term within(Term goal) const {
-    const std::vector<Term> own = unknowns_of(goal);
+    const std::vector<Term> own = sorted_unknowns(goal);
     std::vector<Term> chosen{goal};
     for (const auto& [premise, unknowns] : each_) {
       if (std::ranges::includes(own, unknowns)) chosen.push_back(premise);

@@ -129,7 +129,7 @@ class Explorer {
     const std::optional<State> before =
         masks_.contains(index) ? std::optional(state) : std::nullopt;
     if (!blocks_.contains(index)) lift_from(index);
-    const Term is_taken = interpret(step, blocks_.at(index));
+    Term is_taken = interpret(step, blocks_.at(index));
     if (before) {
       for (const Term outcome : mask_outcomes(code_[index], *before, state))
         step.note(run_.masks, like(state.guard, 1), outcome);
@@ -141,6 +141,8 @@ class Explorer {
     if (flow == Flow::next) return arrive(index + 1, std::move(state));
     if (flow == Flow::jump) return jump(index, std::move(state));
     if (flow != Flow::branch) return leave(flow, index, std::move(state));
+    if (options_.doubts_constants && is_taken->is_constant())
+      is_taken = is_taken->owner->variable(1);
     State taken = state;
     taken.guard = state.guard & is_taken;
     state.guard = state.guard & ~is_taken;

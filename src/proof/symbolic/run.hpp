@@ -113,6 +113,8 @@ struct RunOptions {
   size_t max_terms = 2'000'000;
   int64_t red_zone = x86::abi::kRedZone;
   bool notes_leaks = false;
+  /// A branch whose condition is a constant goes both ways, so that the run gets to all the code.
+  bool doubts_constants = false;
   MemoryOptions memory;
   const Sharing* sharing = nullptr;  ///< The target's. Without it, no access is kept.
   /// When a rewrite is run, the run of its target.

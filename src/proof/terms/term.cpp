@@ -182,4 +182,10 @@ std::vector<Term> parts_of(std::span<const Term> roots, Addresses addresses) {
   return parts;
 }
 
+std::vector<Term> unknowns_in(std::span<const Term> roots, Addresses addresses) {
+  std::vector<Term> parts = parts_of(roots, addresses);
+  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
+  return parts;
+}
+
 }  // namespace supo::proof

@@ -214,5 +214,7 @@ uint64_t evaluate(const Node& node, std::span<const uint64_t> args);
 enum class Addresses : uint8_t { skip, visit };
 /// Every part of `roots` once, each after its arguments.
 std::vector<Term> parts_of(std::span<const Term> roots, Addresses addresses);
+/// The variables and cells among those.
+std::vector<Term> unknowns_in(std::span<const Term> roots, Addresses addresses = Addresses::visit);
 
 }  // namespace supo::proof

@@ -6,7 +6,6 @@
 
 #include "proof/rules/preconditions.hpp"
 #include "prover/induction/formula.hpp"
-#include "prover/induction/guess.hpp"
 #include "prover/induction/samples.hpp"
 
 namespace supo::proof {
@@ -168,6 +167,19 @@ std::string describe_failure(Comparison& comparison, const Relation& relation,
       "{}, {} that {}", place,
       undecided != nullptr ? "the solver ran out of effort to show" : "it could not be shown",
       find_subject(comparison, relation, failed));
+}
+
+std::string describe_loop(const Comparison& comparison, const RelationNode& node) {
+  return node.rank
+             ? describe_loop(comparison.target(), kTarget, node.sides[kTarget].instruction)
+             : describe_loop(comparison.rewrite(), kRewrite, node.sides[kRewrite].instruction);
+}
+
+std::string describe_loop(const x86::Program& program, size_t side, uint32_t cut) {
+  const std::string place = cut < program.offsets.size()
+                                ? fmt::format("offset {:#x}", program.offsets[cut])
+                                : fmt::format("instruction {}", cut + 1);
+  return fmt::format("the {}'s loop at {}", side == kTarget ? "target" : "rewrite", place);
 }
 
 }  // namespace supo::proof

@@ -19,6 +19,7 @@
 #include "proof/real/results.hpp"
 #include "proof/solver/budget.hpp"
 #include "prover/induction/alignment.hpp"
+#include "prover/induction/describe.hpp"
 #include "prover/induction/facts.hpp"
 #include "prover/induction/formula.hpp"
 #include "prover/induction/invariant.hpp"
@@ -86,8 +87,9 @@ std::vector<Term> facts_on_any(std::span<const std::vector<Term>> ways, Terms& t
 
 class Guesser {
  public:
-  Guesser(Comparison& comparison, Pace pace, double effort)
+  Guesser(Comparison& comparison, Pace pace, double effort, std::span<const std::string> hints)
       : comparison_(comparison),
+        hints_(hints),
         inputs_(comparison.inputs()),
         pace_(pace),
         budget_(effort),
@@ -433,7 +435,7 @@ class Guesser {
     if (unrolls(rounds[kRewrite], first)) return 0;
     const Invariant& invariant =
         open_.emplace_back(comparison_, relation_, std::move(rounds), entrance.observations,
-                           facts_on_any(entrance.facts, inputs_.terms()));
+                           facts_on_any(entrance.facts, inputs_.terms()), hints_);
     const size_t node = invariant.node();
     if (waits) relation_.nodes[node].rank = ~invariant.evidence().counter;
     for (const auto& [which, place] : entrance.edges) {
@@ -454,6 +456,7 @@ class Guesser {
   }
 
   Comparison& comparison_;
+  std::span<const std::string> hints_;
   Inputs& inputs_;
   Pace pace_;
   Budget budget_;
@@ -470,21 +473,9 @@ class Guesser {
 
 }  // namespace
 
-Relation guess_relation(Comparison& comparison, Pace pace, double effort) {
-  return Guesser(comparison, pace, effort).guess();
-}
-
-std::string describe_loop(const Comparison& comparison, const RelationNode& node) {
-  return node.rank
-             ? describe_loop(comparison.target(), kTarget, node.sides[kTarget].instruction)
-             : describe_loop(comparison.rewrite(), kRewrite, node.sides[kRewrite].instruction);
-}
-
-std::string describe_loop(const x86::Program& program, size_t side, uint32_t cut) {
-  const std::string place = cut < program.offsets.size()
-                                ? fmt::format("offset {:#x}", program.offsets[cut])
-                                : fmt::format("instruction {}", cut + 1);
-  return fmt::format("the {}'s loop at {}", side == kTarget ? "target" : "rewrite", place);
+Relation guess_relation(Comparison& comparison, Pace pace, double effort,
+                        std::span<const std::string> hints) {
+  return Guesser(comparison, pace, effort, hints).guess();
 }
 
 }  // namespace supo::proof

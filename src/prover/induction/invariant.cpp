@@ -13,6 +13,7 @@
 #include "proof/terms/operations.hpp"
 #include "prover/induction/facts.hpp"
 #include "prover/induction/folds.hpp"
+#include "prover/induction/hints.hpp"
 
 namespace supo::proof {
 namespace {
@@ -54,9 +55,11 @@ std::vector<std::vector<Term>> runs_of_cells(std::span<const Term> terms, size_t
 }  // namespace
 
 Invariant::Invariant(Comparison& comparison, Relation& relation, BySide<Round> rounds,
-                     std::vector<Observation> entries, std::vector<Term> entry_facts)
+                     std::vector<Observation> entries, std::vector<Term> entry_facts,
+                     std::span<const std::string> hints)
     : comparison_(comparison),
       relation_(relation),
+      hints_(hints),
       node_(relation.nodes.size()),
       evidence_{comparison.inputs(), std::move(rounds)} {
   for (const Ghost& ghost : relation.ghosts) scope_.insert(ghost.variable);
@@ -330,6 +333,10 @@ bool Invariant::update_node() {
     const FactGuesses guesses = guess_facts(evidence_);
     candidates.insert(candidates.end(), guesses.facts.begin(), guesses.facts.end());
     last_round_ = guesses.last_round;
+    for (const std::string& hint : hints_) {
+      if (const Term fact = read_hint(hint, evidence_); !fact->is_constant())
+        candidates.push_back(fact);
+    }
   }
   if (has_changed) node.facts.clear();
   std::vector<Term> facts = inductive_facts(std::move(candidates));

@@ -12,9 +12,10 @@ namespace supo::proof {
 class Invariant {
  public:
   /// Adds a node, and its ghost variables. The entries come from one node, with the same values.
-  /// `entry_facts` hold on all of them, in the terms of their runs.
+  /// `entry_facts` hold on all of them, in the terms of their runs. The `hints` must outlive it.
   Invariant(Comparison& comparison, Relation& relation, BySide<Round> rounds,
-            std::vector<Observation> entries, std::vector<Term> entry_facts);
+            std::vector<Observation> entries, std::vector<Term> entry_facts,
+            std::span<const std::string> hints);
 
   [[nodiscard]] size_t node() const { return node_; }
   [[nodiscard]] const Evidence& evidence() const { return evidence_; }
@@ -44,6 +45,7 @@ class Invariant {
 
   Comparison& comparison_;
   Relation& relation_;
+  std::span<const std::string> hints_;
   size_t node_;
   Evidence evidence_;
   size_t ghosts_ = 0;

@@ -52,7 +52,8 @@ Result prove_by_induction(const x86::Program& target, const x86::Program& rewrit
                           const contract::Contract& contract, const Limits& limits) {
   const auto guess = [&](Pace pace, double share) {
     return attempt(target, rewrite, contract, limits, share, [&](Comparison& comparison) {
-      return write_relation(comparison, guess_relation(comparison, pace, share * limits.effort));
+      return write_relation(comparison,
+                            guess_relation(comparison, pace, share * limits.effort, limits.hints));
     });
   };
   Result first = guess(Pace::concolic, 0.6);

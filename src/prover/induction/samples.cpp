@@ -88,12 +88,6 @@ bool has_cell(Term term) {
                              [](Term part) { return part->kind == Kind::cell; });
 }
 
-std::vector<Term> unknowns_in(std::span<const Term> terms) {
-  std::vector<Term> parts = parts_of(terms, Addresses::visit);
-  std::erase_if(parts, [](Term part) { return !part->is_unknown(); });
-  return parts;
-}
-
 Term substitute_everywhere(Term term, TermMap<Term> replacements) {
   for (const Term part : parts_of({&term, 1}, Addresses::visit)) {
     if (replacements.contains(part)) continue;

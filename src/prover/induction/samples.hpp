@@ -40,8 +40,6 @@ Samples random_samples(RandomData data);
 /// The little-endian number in memory.
 Term number_at(Term address, uint64_t bytes);
 bool has_cell(Term term);
-/// Those in the addresses of cells too.
-std::vector<Term> unknowns_in(std::span<const Term> terms);
 /// `term` with some of its parts replaced, also within addresses.
 Term substitute_everywhere(Term term, TermMap<Term> replacements);
 

@@ -231,19 +231,19 @@ std::vector<Tiling> tilings_for(x86::Features features) {
   return tilings;
 }
 
-std::vector<Seed> generate_seeds(const proof::real::Formulas& formulas,
-                                 const contract::Contract& contract, x86::Features features) {
+std::vector<x86::Program> generate_seeds(const proof::real::Formulas& formulas,
+                                         const contract::Contract& contract,
+                                         x86::Features features) {
   std::vector<ScaledSum> sums;
   std::ranges::transform(formulas.each, std::back_inserter(sums), factor_out_scale);
-  std::vector<Seed> seeds;
+  std::vector<x86::Program> seeds;
   for (const Tiling& tiling : tilings_for(features)) {
     mir::Function function(features);
     function.wants_vzeroupper = false;  // The search adds it to its results.
     try {
       KernelGenerator(function, formulas.number_bytes, tiling).generate(sums);
       x86::Program program = mir::lower(std::move(function), contract);
-      if (std::ranges::count(seeds, program, &Seed::program) == 0)
-        seeds.push_back({"vectoriser", std::move(program)});
+      if (std::ranges::count(seeds, program) == 0) seeds.push_back(std::move(program));
     } catch (const Unsupported&) {
       continue;
     }
@@ -253,8 +253,8 @@ std::vector<Seed> generate_seeds(const proof::real::Formulas& formulas,
 
 }  // namespace
 
-std::vector<Seed> vectorise(const x86::Program& target, const contract::Contract& contract,
-                            const x86::Cpu& cpu) {
+std::vector<x86::Program> vectorise(const x86::Program& target, const contract::Contract& contract,
+                                    const x86::Cpu& cpu) {
   if (contract.numerics.mode != contract::Numerics::Mode::reassociate) return {};
   try {
     return generate_seeds(proof::real::formulas_of(target, contract), contract, cpu.features);

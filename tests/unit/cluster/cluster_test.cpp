@@ -128,7 +128,7 @@ TEST_F(LyingRank, IsHeardDuringTheSearchAndOnlyWhatIsProvedIsPassedOn) {
   EXPECT_FALSE(is_waiting({}));
   for (const Message& message : transport_.sent) {
     if (!std::holds_alternative<Report>(message)) continue;
-    for (const auto& [program, provenance] : std::get<Report>(message).programs) {
+    for (const auto& [program, provenance, relation] : std::get<Report>(message).programs) {
       EXPECT_FALSE(verifier.prove(program));
     }
   }

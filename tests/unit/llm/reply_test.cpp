@@ -15,10 +15,14 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-ReplyContext on(std::string_view cpu) { return {"f", x86::find_cpu(cpu).features}; }
+ReplyContext on(std::string_view cpu) {
+  static const region::Region region{.function = {.name = "f"},
+                                     .contract = {.clobbers = x86::abi::kCallerSaved}};
+  return {region, x86::find_cpu(cpu)};
+}
 
 x86::Program read(const std::string& code, const ReplyContext& context = on("znver3")) {
-  return to_program(find_code("Here:\n```\n" + code + "\n```\nDone.").at(0), context);
+  return to_programs(find_code("Here:\n```\n" + code + "\n```\nDone.").at(0), context).at(0);
 }
 
 std::string listed(const std::string& code) { return join(x86::listing(read(code)), "; "); }
@@ -80,7 +84,8 @@ TEST(Reply, ReadsConstants) {
 
 TEST(Reply, UsesConstantsOfThePrompt) {
   const std::vector<x86::Symbol> constants{{"data_1", x86::Symbol::Kind::constant, {1, 2, 3, 4}}};
-  const ReplyContext context{.function = "f", .symbols = constants};
+  ReplyContext context = on("x86-64");
+  context.symbols = constants;
   EXPECT_EQ(read("mov eax, [rip+data_1]", context).symbols, constants);
   EXPECT_EQ(read("extern const int data_1; int f() { return data_1; }", context).symbols,
             constants);
@@ -149,7 +154,7 @@ TEST(Untrusted, AssemblyHasOnlyKnownDirectivesAndLittleData) {
   EXPECT_THAT(clean_assembly("nop\n.ascii \"\\n.incbin\"", "f"), Not(HasSubstr("incbin")));
 }
 
-TEST(Untrusted, CReachesNoFileAndNoAssembler) {
+TEST(Untrusted, CReachesNoFile) {
   const TemporaryFolder folder;
   const std::string file = "\"" + (folder.path() / "private.h").string() + "\"";
   write_file(folder.path() / "private.h", "int g;\n");
@@ -157,9 +162,8 @@ TEST(Untrusted, CReachesNoFileAndNoAssembler) {
            "#include " + file, "#inc\\\nlude " + file, "/**/#/**/include " + file,
            "%:include " + file, "?\?=include " + file, "#embed " + file, "#import " + file,
            "#define H " + file + "\n#include H", "#line 1 " + file, "# 1 " + file,
-           "#if __has_include(" + file + ")\n#endif", "_Pragma(\"once\")", "asm(\"nop\");",
-           "__as\\\nm__(\"nop\");", "#define P(a, b) a##b", "__CONCAT(a, sm)(\"nop\");",
-           "INT64_C(_)", "int \\u0061;", "#inc\\ \nlude " + file}) {
+           "#if __has_include(" + file + ")\n#endif", "#define Q(a) # # a", "#define P(a, b) a##b",
+           "__CONCAT(a, sm)(\"nop\");", "INT64_C(_)", "int \\u0061;", "#inc\\ \nlude " + file}) {
     EXPECT_THAT(error_of([&] { clean_c(line + "\nint f() { return 0; }", "f"); }),
                 HasSubstr("not allowed"))
         << line;
@@ -167,6 +171,33 @@ TEST(Untrusted, CReachesNoFileAndNoAssembler) {
   const std::string code = "#pragma GCC dependency " + file + "\n// \r#include " + file +
                            "\n__attribute__((section(" + file + "))) int f() { return 0; }";
   EXPECT_THAT(clean_c(code, "f").text, Not(HasSubstr("private")));
+  EXPECT_THAT(
+      clean_c("_Pragma(\"GCC dependency \\\"private\\\"\") int f() { return 0; }", "f").text,
+      Not(HasSubstr("private")));
+  EXPECT_NE(error_of([&] { clean_c("#define P(x) _Pragma(#x)\nint f() { return 0; }", "f"); }), "");
+}
+
+TEST(Untrusted, AsmInCIsCleanedAsAssemblyIs) {
+  const TemporaryFolder folder;
+  const std::string path = (folder.path() / "private.s").string();
+  write_file(path, "movl $1234, %eax\n");
+  for (const std::string directive : {".include", ".incbin", "nop; .include"}) {
+    const std::string statement = fmt::format(R"(asm("{} \"{}\"");)", directive, path);
+    EXPECT_THAT(refusal("void f(void) { " + statement + " }"), HasSubstr("not allowed"));
+    EXPECT_THAT(refusal(statement + "\nvoid f(void) { return; }"), HasSubstr("not allowed"));
+  }
+  EXPECT_THAT(refusal("void f(void) { asm(\"syscall\"); }"), HasSubstr("syscall"));
+}
+
+TEST(Reply, TakesWhatAnExpertWrites) {
+  EXPECT_THAT(listed(R"(#define STEP(n) "rol $" #n ", %0 ; "
+unsigned f(unsigned x) { __asm__ volatile(STEP(3) STEP(5) : "+r"(x) : : "cc"); return x; })"),
+              testing::ContainsRegex("rol e.*3; rol e.*5"));
+  for (const std::string pragma : {"#pragma GCC unroll 32", "_Pragma(\"GCC unroll 32\")"}) {
+    const x86::Program program = read("unsigned f(unsigned x) {\n" + pragma +
+                                      "\nfor (int i = 0; i < 32; i++) x = x * x + 1; return x; }");
+    EXPECT_FALSE(x86::has_loop(program.code));
+  }
 }
 
 TEST(Untrusted, CompiledDataIsBoundedToo) {
@@ -176,9 +207,9 @@ TEST(Untrusted, CompiledDataIsBoundedToo) {
 
 TEST(Untrusted, CancellingStopsTheCompiler) {
   const std::atomic<bool> cancel = true;
-  EXPECT_THAT(
-      refusal("int f() { return _mm_popcnt_u32(1); }", {.function = "f", .cancel = &cancel}),
-      HasSubstr("ran out of time"));
+  EXPECT_THAT(refusal("int f() { return _mm_popcnt_u32(1); }",
+                      {on("x86-64").region, x86::find_cpu("x86-64"), {}, &cancel}),
+              HasSubstr("ran out of time"));
 }
 
 }  // namespace

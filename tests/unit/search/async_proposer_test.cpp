@@ -16,7 +16,7 @@ class Script final : public AsyncProposer {
   bool propose(Verifier& verifier, unsigned /*thread*/, const std::atomic<bool>& is_over) override {
     const x86::Program program =
         semantics::decode_modelled(test::assemble(bodies_[reviews.size()]));
-    reviews.push_back(verifier.offer({program, {Provenance::Kind::model}}, &is_over));
+    reviews.push_back(verifier.offer({&program, 1}, {}, &is_over));
     return reviews.size() < bodies_.size();
   }
 

@@ -3,6 +3,7 @@
 #include "contract/build.hpp"
 #include "helpers/assemble.hpp"
 #include "search/search.hpp"
+#include "search/seeds.hpp"
 #include "semantics/lift.hpp"
 
 namespace supo::test {
@@ -58,7 +59,7 @@ struct Result {
 inline Result search(const region::Region& region, const test::Settings& settings,
                      const Observer& observer = {}) {
   Verifier verifier(region, settings);
-  add_seeds_from_passes(verifier);
+  for (const Proposal& seed : run_passes(region, settings)) verifier.add_seed(seed);
   const Statistics statistics = search(verifier, settings.budget, observer);
   return {verifier.target(), verifier.finalists(), statistics};
 }

@@ -49,11 +49,11 @@ TEST(Vectoriser, EverySeedIsRightAndSuitsTheProcessor) {
     for (const char* const name : {"x86-64-v2", "icelake-server"}) {
       SCOPED_TRACE(kernel.body + " for " + name);
       const x86::Cpu& cpu = x86::find_cpu(name);
-      const std::vector<Seed> seeds = vectorise(target, contract, cpu);
+      const std::vector<x86::Program> seeds = vectorise(target, contract, cpu);
       EXPECT_FALSE(seeds.empty());
-      for (const Seed& seed : seeds) {
-        EXPECT_TRUE(cpu.features.contains(x86::required_features(seed.program.code)));
-        EXPECT_EQ(test::describe(proof::prove(target, seed.program, contract, {})), "proved");
+      for (const x86::Program& seed : seeds) {
+        EXPECT_TRUE(cpu.features.contains(x86::required_features(seed.code)));
+        EXPECT_EQ(test::describe(proof::prove(target, seed, contract, {})), "proved");
       }
     }
   }
