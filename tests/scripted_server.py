@@ -34,9 +34,15 @@ ERRORS = {
     "unknown-model": (404, "not_found_error", "no such model"),
     "long-prompt": (400, "exceed_context_size_error", "the prompt is longer than the context"),
     "old-limit": (400, "unsupported_parameter", "Use max_completion_tokens, not max_tokens"),
+    "no-effort": (400, "unknown_parameter", "Unrecognized request argument: reasoning_effort"),
+    "no-system": (400, "BadRequestError", "System role not supported"),
+    "high-limit": (400, "BadRequestError", "'max_tokens' or 'max_completion_tokens' is too large"),
+    "no-access": (403, "model_not_found", "The project has no access to the model"),
+    "flagged": (403, "moderation", "Your input was flagged"),
     "redirect": (307, "moved", "See /elsewhere"),
 }
 FAULTS = [*ERRORS, "hang", "hang-up", "rubbish", "wrong-shape", "deep", "huge", "echo", "cut-off"]
+FAULTS += ["hidden-tokens", "key-in-array", "late-error"]
 
 
 def openai_reply(text: str, is_cut: bool) -> Json:
@@ -102,6 +108,14 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, "[" * 100_000)
         elif step == "huge":
             self.answer(200, " " * 1_000_000, times=100)
+        elif step == "hidden-tokens":
+            body = openai_reply("No.", is_cut=False)
+            body["usage"]["total_tokens"] = 9000
+            self.answer(200, json.dumps(body))
+        elif step == "key-in-array":
+            self.answer(400, '[{"error": {"code": 400, "message": "API key not valid"}}]')
+        elif step == "late-error":
+            self.answer(200, '{"error": {"code": 402, "message": "Insufficient credits"}}')
         elif step == "echo":
             self.reply(f"You sent {key}\x1b[2J")
         elif step == "cut-off":

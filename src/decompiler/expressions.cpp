@@ -232,6 +232,7 @@ std::string ExpressionWriter::float_operation(const dag::Node& node) const {
   const auto binary = [&] {
     return fmt::format("{} {} {}", as_float(a), symbol_of(node.op), as_float(node.args[1]));
   };
+  const std::string cast = node.bits == 32 ? "(float)" : "(double)";
   const uint64_t rounding = node.immediate & kRoundingMask;
   if (node.is(Op::float_to_signed) && rounding == kRoundToZero)
     return fmt::format("({})(int{}_t){}", type_name(node.bits), node.bits, as_float(a));
@@ -249,9 +250,9 @@ std::string ExpressionWriter::float_operation(const dag::Node& node) const {
           "__builtin_fma{}({}{}, {}, {}{})", suffix,
           (node.immediate & kNegateProduct) != 0 ? "-" : "", as_float(a), as_float(node.args[1]),
           (node.immediate & kNegateAddend) != 0 ? "-" : "", as_float(node.args[2])));
-    case Op::float_convert: return result(as_float(a));
-    case Op::float_from_signed: return result(as_signed(a));
-    case Op::float_from_unsigned: return result(exact(a));
+    case Op::float_convert: return result(cast + as_float(a));
+    case Op::float_from_signed: return result(cast + as_signed(a));
+    case Op::float_from_unsigned: return result(cast + operand(a));
     default: fail<Unsupported>("it has an operation that C lacks");
   }
 }

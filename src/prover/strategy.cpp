@@ -89,7 +89,9 @@ class Prover {
     Result result = unrolled ? *unrolled : prove_by_unrolling();
     if (auto* const bounded = std::get_if<Bounded>(&result.verdict))
       bounded->obstacle = reason(inductive.verdict);
-    return is_variable && lacks_effort(result.verdict) ? inductive : result;
+    const bool says_less =
+        is_variable ? lacks_effort(result.verdict) : always_outruns_ && both_loop;
+    return says_less && is<Unknown>(result.verdict) ? inductive : result;
   }
 
   [[nodiscard]] bool keeps_accesses() const { return !comparison_.sharing().kept.empty(); }
@@ -210,6 +212,7 @@ class Prover {
     target_ends.push_back(~runs.target.outruns);
     const bool is_rewrite = is<Possible>(exists(target_ends));
     const bool has_bound = is_rewrite || !runs.target.outruns->is(0);
+    always_outruns_ = has_bound && !is_rewrite;
     return Unknown{fmt::format("the {} ends on no input{}", is_rewrite ? "rewrite" : "target",
                                has_bound ? " within the bound on loops" : " without a fault")};
   }
@@ -217,6 +220,7 @@ class Prover {
   const Limits& limits_;
   Comparison comparison_;
   std::vector<std::string> assumptions_;
+  bool always_outruns_ = false;  ///< The target, at the last bound that was tried.
 };
 
 /// Where a proof fails under the default rule for shared memory, a second one without the rule says

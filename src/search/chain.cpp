@@ -54,6 +54,9 @@ void Chain::start(const Rewrite& lines, const ChainParameters& parameters, Linea
   state_.lines = lines;
   analyse_state();
   rescore();
+  // The weights are meant for a line that runs once.
+  if (jumps_ > 0)
+    parameters_.score_weight /= std::max(1.0F, score_ / static_cast<float>(lines.size()));
 }
 
 void Chain::rescore() {

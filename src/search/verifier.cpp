@@ -283,6 +283,8 @@ Review Verifier::review(Trial& trial, const proof::Limits& limits) {
     review.rejection = failure;
   if (failure) review.rejection->kind = failure->kind;
   if (review.rejection) {
+    if (const auto& example = review.rejection->counterexample; example && !failure)
+      learn(example->testcase);
     if (review.rejection->kind == Rejection::Kind::undecided)
       note_undecided(trial.entry, review.rejection->reason);
     return review;
@@ -392,7 +394,8 @@ bool Verifier::prove_next(std::optional<Clock::time_point> deadline,
   if (!waiting || (waiting->has_lines && !still_passes(waiting->lines))) return waiting.has_value();
 
   Entry entry = *waiting;
-  if (entry.has_lines && entry.attempts == 0 && !entry.is_seed) drop_useless_lines(entry);
+  const bool is_from_chain = entry.candidate.program.code.empty();
+  if (is_from_chain && entry.attempts == 0) drop_useless_lines(entry);
   if (entry.has_lines) entry.candidate.program = problem().finish(entry.lines);
   const x86::Program& rewrite = entry.candidate.program;
   if (!entry.has_lines && why_not_permitted(region_.body.program, rewrite, options_)) return true;

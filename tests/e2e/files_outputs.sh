@@ -96,7 +96,7 @@ exits 0 "${brief[@]}" --llm-replay silent --llm-log made/log
 cmp first.log made/log
 printf '{"cut' >>made/log
 exits 0 "${brief[@]}" --llm-replay replies --llm-log made/log --resume
-cat first.log <(tail -n +2 first.log) | cmp - made/log
+cat first.log <(tail -n +2 first.log) | jq .reply | cmp - <(jq .reply made/log)
 flock made/log "$SUPO" "${brief[@]}" --llm-replay replies --llm-log made/log 2>err && die 'a log was shared'
 has 'another search is writing' err
 

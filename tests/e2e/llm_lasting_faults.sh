@@ -7,7 +7,7 @@ export SUPO_LLM_API_KEY=made-up-for-tests
 
 # survives PATTERN REQUESTS ARGUMENT...
 survives() {
-  usual --llm-max-requests 100 "${@:3}"
+  usual --llm-max-requests "${most:-100}" "${@:3}"
   json '.results[0] | .verdict == "proved" and .llm.replies == 0 and .llm.led_to_result == false'
   warned "$1"
   sent "length == $2"
@@ -25,7 +25,15 @@ survives 'no credit' 1
 serve redirect
 survives 'redirects' 1
 serve long-prompt
-survives 'lower --llm-context' 1
+most=1 survives 'lower --llm-context' 1
+serve no-access
+survives "does not know the model 'absent'" 1 --llm-model absent
+serve flagged
+survives 'refused a request.*flagged' 2
+serve key-in-array
+survives 'rejected the API key' 1
+serve late-error
+survives 'no credit' 1
 serve right
 survives 'no such path' 1 --llm-url "$url/wrong"
 serve rubbish

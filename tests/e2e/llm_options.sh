@@ -31,7 +31,7 @@ lacks 'secret_name - 1' requests
 serve echo
 ask --llm-max-requests 3 --llm-max-tokens 1M
 sent 'length == 3'
-ask --llm-max-requests 50 --llm-max-tokens 2100 --llm-reply-tokens 9000
+ask --llm-max-requests 50 --llm-max-tokens 2100 --llm-reply-tokens 9000 --llm-context 1000
 json '.results[0].llm | .requests == 2 and .tokens == 2100'
 sent '.[3].body.max_tokens < 2100'
 ask --llm-max-tokens 10

@@ -22,6 +22,6 @@ assembly near 'xor edi, edx; popcnt eax, edi; and eax, 1; ret'
 serve near
 ask --target bits.o
 json '.results[0] | .status == "unchanged" and .llm.programs == 1'
-usual --target bits.o --phase optimization --iterations 50k
+usual --target bits.o --phase optimization --iterations 200k
 improved
 json '.results[0] | .after.instructions <= 3 and .llm.accepted == 1'

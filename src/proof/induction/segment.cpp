@@ -68,7 +68,7 @@ bool shows_roots(Inputs& inputs, Term said, Term held, size_t side) {
   };
   // With `p - q` in an index that is really 0, an address behind q would seem to come from p.
   if (!std::ranges::all_of(inputs.sources(said), [&](const Root* root) {
-        return !root->address || flows_into(held)(root);
+        return root->address->is_constant() || flows_into(held)(root);
       })) {
     return false;
   }

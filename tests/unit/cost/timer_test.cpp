@@ -64,10 +64,12 @@ TEST(Statistics, KeepsTheSavingOfCodeThatIsQuickerThanACall) {
   EXPECT_DOUBLE_EQ(padded.rewrite_nanoseconds, 4);
 }
 
-TEST(Statistics, SpeedIsTheMeanOfBothTimes) {
-  const Measurement measurement{{10, 5, 2, 0.02}, {2, 3, 2.0 / 3, 0.1}};
+TEST(Statistics, SpeedIsTheMeanOfBothTimesUnlessOneIsWorse) {
+  Measurement measurement{{10, 5, 2, 0.02}, {2, 3, 2.0 / 3, 0.6}};
   EXPECT_DOUBLE_EQ(measurement.of(Objective::speed).speedup, 1.5);
-  EXPECT_DOUBLE_EQ(measurement.of(Objective::speed).noise, 0.05);
+  EXPECT_DOUBLE_EQ(measurement.of(Objective::speed).noise, 0.2375);
+  measurement.throughput.noise = 0.1;
+  EXPECT_TRUE(measurement.of(Objective::speed).is_slower());
   EXPECT_TRUE(measurement.of(Objective::throughput).is_slower());
 }
 

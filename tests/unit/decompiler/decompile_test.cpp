@@ -18,8 +18,10 @@ using testing::HasSubstr;
 struct Subject {
   explicit Subject(std::string_view body, const std::string& signature)
       : file(test::assemble_function(body)),
-        contract(contract::build(file, file.find("f"),
-                                 {.signature = signature, .keep_accesses = false})) {}
+        contract(contract::build(
+            file, file.find("f"),
+            {.signature = signature.empty() ? std::nullopt : std::optional(signature),
+             .keep_accesses = false})) {}
 
   [[nodiscard]] region::Region whole() const {
     return region::load(file, file.find("f"), contract);
@@ -57,7 +59,7 @@ TEST(Decompile, KeepsTheMeaningOfFunctions) {
             "int f(int, int)"},
            {"mov rax, [rdi]; mov rcx, [rsi]; mov [rdi], rcx; mov [rsi], rax; ret",
             "void f(long* a, long* b)"},
-           {"cvtsi2ss xmm1, edi; cvtss2sd xmm1, xmm1; cvttsd2si rax, xmm1; ret", "long f(int)"},
+           {"cvtsi2ss xmm1, edi; cvtss2sd xmm1, xmm1; movq rax, xmm1; ret", "long f(int)"},
            {"movdqu xmm0, [rdi]; pshufd xmm1, xmm0, 0x4e; paddd xmm0, xmm1; movd eax, xmm0; ret",
             "int f(const int a[static 4])"},
            {"xor eax, eax; xor ecx, ecx; 1: movzx edx, byte ptr [rdi+rcx]; add eax, edx; inc rcx; "

@@ -165,7 +165,8 @@ TEST(Bandit, FavoursWhatPaysAndStillTriesTheRest) {
   }
   EXPECT_GT(pulls[1], 2 * (pulls[0] + pulls[2]));
   EXPECT_GT(std::min(pulls[0], pulls[2]), 3);
-  EXPECT_EQ(Bandit(bandit.arms()).choose(names), bandit.choose(names));
+  Bandit resumed(bandit.arms());
+  EXPECT_EQ(resumed.choose(names), bandit.choose(names));
 }
 
 TEST(Parents, AreTheBestOfEachKind) {

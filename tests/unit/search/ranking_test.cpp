@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "searching.hpp"
 #include "support/random.hpp"
 
 namespace supo::search {
@@ -35,16 +36,24 @@ std::vector<unsigned> order(const std::vector<PerformanceCost>& costs,
 }
 
 TEST(Ranking, PutsTheMeasurablyFastestFirst) {
-  EXPECT_EQ(order({timed(3, 1.01), timed(5, 1.5), timed(12, 2)}), (std::vector{12U, 5U, 3U}));
+  EXPECT_EQ(order({timed(3, 1.01), timed(5, 1.5), timed(12, 2)}), (std::vector{12U, 5U}));
 }
 
 TEST(Ranking, NeverReturnsASlowerRewriteForSpeed) {
   EXPECT_TRUE(order({timed(1, 0.8), estimated(2, 9)}).empty());
 }
 
-TEST(Ranking, WithinTheNoiseKeepsOnlyShorterRewrites) {
-  EXPECT_EQ(order({timed(11, 1.04), timed(10, 1.04), timed(9, 1.02), timed(8, 0.99)}),
-            (std::vector{8U, 9U}));
+TEST(Ranking, ATieIsNoGain) {
+  EXPECT_TRUE(order({timed(11, 1.04), timed(9, 1.02), timed(8, 0.99)}).empty());
+}
+
+TEST(Ranking, OfEquallyFastRewritesPrefersThePlainest) {
+  EXPECT_EQ(order({timed(9, 2.01), timed(4, 2), timed(2, 1.5)}), (std::vector{4U, 9U, 2U}));
+  std::vector<Candidate> candidates{
+      {test::subject("popcnt eax, edi; ret", "int f(int)").program, timed(1, 2.01)},
+      {test::subject("mov eax, edi; ret", "int f(int)").program, timed(3, 2)}};
+  Ranking{Objective::speed, kTarget}.sort(candidates);
+  EXPECT_EQ(candidates[0].cost.instructions, 3);
 }
 
 TEST(Ranking, TrustsAMeasurementOverAnEstimate) {
