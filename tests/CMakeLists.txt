@@ -19,6 +19,7 @@ endforeach()
 target_link_libraries(prover_tests supo_record)
 target_link_libraries(oracle_tests supo_record)
 target_link_libraries(decompiler_tests supo_baseline)
+target_link_libraries(passes_tests supo_prover)
 target_link_libraries(mir_tests supo_prover supo_record)
 
 # The oracles' many forms are dealt out to tests that can run in parallel.

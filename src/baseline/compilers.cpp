@@ -22,8 +22,14 @@ Words flags_to_try(const x86::Cpu& cpu) {
   std::string wide;
   if (cpu.features.contains({x86::Feature::avx})) wide = " -mprefer-vector-width=256";
   if (cpu.features.contains({x86::Feature::avx512f})) wide = " -mprefer-vector-width=512";
-  Words all{"-O2", plain, "-Os", plain + unrolled, fast, fast + unrolled + wide};
-  if (!wide.empty()) all.insert(all.begin() + 4, plain + wide);
+  Words all{"-O2",
+            plain,
+            "-O2 -fno-tree-vectorize -fno-tree-slp-vectorize",
+            "-Os",
+            plain + unrolled,
+            fast,
+            fast + unrolled + wide};
+  if (!wide.empty()) all.insert(all.begin() + 5, plain + wide);
   return all;
 }
 

@@ -64,6 +64,20 @@ class LaneInterpreter {
     return index < first.size() ? first[index] : arg(node, 1)[index - first.size()];
   }
 
+  /// Data may choose among constants.
+  Value permuted(const semantics::Node& node, Value index) {
+    if (index->is_constant()) return either(node, index->immediate);
+    const size_t count = arg(node, 0).size() * (node.args[1] == kNoValue ? 1 : 2);
+    Bytes table;
+    for (size_t i = 0; i < count; ++i) {
+      for (unsigned low = 0; low < node.type.bits; low += 8)
+        table.push_back(static_cast<uint8_t>(known(either(node, i)) >> low));
+    }
+    const Value element = graph_.resize(graph_.apply(Op::bit_and, index, count - 1), 64);
+    return graph_.lookup(table, graph_.apply(Op::mul, element, node.type.bits / 8U),
+                         node.type.bits);
+  }
+
   Value compute(const semantics::Node& node, unsigned lane) {
     const unsigned bits = node.type.bits;
     switch (node.op) {
@@ -87,7 +101,7 @@ class LaneInterpreter {
       case Op::slice: return arg(node, 0)[node.immediate + lane];
       case Op::splat: return arg(node, 0)[0];
       case Op::shuffle: return either(node, block_.data_of(node)[lane]);
-      case Op::permute: return either(node, known(arg(node, 2)[lane]));
+      case Op::permute: return permuted(node, arg(node, 2)[lane]);
       case Op::to_mask: return graph_.resize(graph_.concat(arg(node, 0)), 64);
       case Op::from_mask: return graph_.extract(arg(node, 0)[0], lane, 1);
       default: break;

@@ -33,6 +33,10 @@ class Registers {
   /// `bits` bits, from bit `low` of `reg` up.
   [[nodiscard]] Value read(x86::Register reg, unsigned low, unsigned bits) const;
   [[nodiscard]] Value read(x86::Register reg) const { return read(reg, 0, reg.bits); }
+  /// Of the value that the register's lowest byte was written with.
+  [[nodiscard]] unsigned natural_width(x86::Register reg) const {
+    return std::min<unsigned>(byte({reg.file, reg.index}, 0).whole->bits, reg.bits);
+  }
   void write(x86::Register reg, unsigned low, Value value);
   [[nodiscard]] Value flag(x86::Flag flag) const;
   void set_flag(x86::Flag flag, Value value) { flags_[static_cast<size_t>(flag)] = value; }

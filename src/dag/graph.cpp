@@ -164,6 +164,9 @@ Value Graph::simplify_resize(const Node& node) {
     return merges ? apply(a->op, node.bits, a->args) : nullptr;
   }
   if (a->is_resize()) return resize(a->args[0], node.bits, a->is(Op::sign_extend));
+  // `lea` computes in 64 bits what is meant in 32.
+  if (node.bits == 32 && (a->is(Op::add) || (a->is(Op::mul) && a->args[1]->is_constant())))
+    return apply(a->op, resize(a->args[0], 32), resize(a->args[1], 32));
   if (a->is(Op::shift_right) && a->args[1]->is_constant()) {
     const auto low = static_cast<unsigned>(a->args[1]->immediate);
     const Value whole = a->args[0];
@@ -237,6 +240,18 @@ Value Graph::join(std::span<const Slice> bytes) {
     pieces.push_back(extract(whole, low, 8 * static_cast<unsigned>(count)));
   }
   return concat(pieces);
+}
+
+Value Graph::substitute(Value value, std::unordered_map<Value, Value>& replacements) {
+  if (const auto known = replacements.find(value); known != replacements.end())
+    return known->second;
+  std::vector<Value> args;
+  for (const Value arg : value->args) args.push_back(substitute(arg, replacements));
+  if (args == value->args) return replacements[value] = value;
+  if (value->kind == Kind::concat) return replacements[value] = concat(args);
+  if (value->kind == Kind::lookup)
+    return replacements[value] = lookup(table(*value), args[0], value->bits);
+  return replacements[value] = apply(value->op, value->bits, args, value->immediate);
 }
 
 std::vector<Value> parts_of(std::span<const Value> roots) {

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <span>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -82,6 +83,9 @@ class Graph {
   Value concat(std::span<const Value> pieces);
   /// Of at most eight bytes.
   Value join(std::span<const Slice> bytes);
+
+  /// With each key of `replacements` replaced by its value. The parts that it visits are added.
+  Value substitute(Value value, std::unordered_map<Value, Value>& replacements);
 
   /// The node's value, given those of its arguments. Not for variables.
   [[nodiscard]] uint64_t evaluate(const Node& node, std::span<const uint64_t> args) const;

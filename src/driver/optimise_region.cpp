@@ -4,6 +4,7 @@
 #include "driver/optimise.hpp"
 #include "llm/proposer.hpp"
 #include "patch/plan.hpp"
+#include "search/scheduler.hpp"
 #include "search/seeds.hpp"
 #include "semantics/lift.hpp"
 #include "support/error.hpp"
@@ -90,9 +91,9 @@ class RegionPipeline {
     options.cpu.features = options.cpu.features - region_.placement.excluded;
     seeds_.emplace();
     if (compilers != nullptr && options.uses("compilers")) seeds_ = compilers->seeds_for(region_);
-    std::ranges::move(
-        search::run_passes(region_, options, job_.budget.time ? hurry_.flag() : job_.cancel),
-        std::back_inserter(*seeds_));
+    std::ranges::move(search::run_passes(region_, options, *seeds_,
+                                         job_.budget.time ? hurry_.flag() : job_.cancel),
+                      std::back_inserter(*seeds_));
     if (compilers == nullptr && options.uses("lift") && time() >= kLeastTimeToLift)
       std::ranges::move(baseline::compile_lifted(region_, options.cpu, hurry_.flag()),
                         std::back_inserter(*seeds_));
@@ -157,11 +158,13 @@ class RegionPipeline {
       resumable.prompts() = bandit.arms();
       resumable.update(so_far, state);
     };
+    search::Scheduler scheduler(job_.settings.seed);
+    const bool reorders = budget->time && verifier_.options().uses("schedule");
     const search::Observer observer{[&](const search::Statistics& so_far) {
                                       save(so_far, checkpoint::State::running);
                                       return goes_on(so_far);
                                     },
-                                    job_.cancel, model.get()};
+                                    job_.cancel, model.get(), reorders ? &scheduler : nullptr};
     outcome_.statistics = job_.leader != nullptr ? job_.leader->search(verifier_, *budget, observer,
                                                                        services_.warnings)
                                                  : search::search(verifier_, *budget, observer);

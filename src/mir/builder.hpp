@@ -70,7 +70,14 @@ class Builder {
   /// Whether emit() would find a form.
   template <typename... Arguments>
   [[nodiscard]] bool has(std::string_view name, const Arguments&... arguments) const {
-    return select(name, {arguments...}).has_value();
+    return form_for(name, {arguments...}) != nullptr;
+  }
+  // Those two, for a list of arguments. The form is null if there is none.
+  Reg append(std::string_view name, std::vector<Argument> arguments);
+  [[nodiscard]] const x86::Form* form_for(std::string_view name,
+                                          const std::vector<Argument>& arguments) const {
+    const std::optional<Instruction> instruction = select(name, arguments);
+    return instruction ? &instruction->machine.form() : nullptr;
   }
   Reg copy(Reg to, Reg from);
   /// For a general register, this changes the flags.
@@ -95,7 +102,6 @@ class Builder {
  private:
   [[nodiscard]] std::optional<Instruction> select(std::string_view name,
                                                   const std::vector<Argument>& arguments) const;
-  Reg append(std::string_view name, std::vector<Argument> arguments);
   void leave(x86::Instruction machine, const std::vector<Output>& outputs);
   void start_block(BlockId label);
 

@@ -49,17 +49,12 @@ class ProgramLifter {
     }
   }
 
-  Function run() && {
+  Allocated run() && {
     drop_saves();
     find_liveness();
     drop_vzeroupper();
     make_blocks();
-    split_webs(function_);
-    const std::vector<uint16_t> bits = used_bits(function_);
-    for (RegId id = 0; id < bits.size(); ++id) {
-      if (bits[id] != 0) function_.registers[id].bits = bits[id];
-    }
-    return std::move(function_);
+    return {std::move(function_), std::move(block_of_)};
   }
 
  private:
@@ -135,6 +130,7 @@ class ProgramLifter {
         if (before == Flow::next || before == Flow::branch) last_block().next = labels[i];
         function_.layout.push_back(*labels[i]);
       }
+      block_of_.push_back(function_.layout.back());
       if (is_dropped_[i]) continue;
       Instruction instruction = leaves(i) ? lift_exit(i) : lift_instruction(i);
       const Flow flow = code_[i].form().flow;
@@ -208,13 +204,28 @@ class ProgramLifter {
   std::vector<semantics::Effects> effects_;
   std::vector<RegisterSet> live_after_;
   std::vector<bool> is_dropped_;
+  std::vector<BlockId> block_of_;
 };
 
 }  // namespace
 
 Function lift(const x86::Program& program, const contract::Contract& contract,
               x86::Features features) {
+  return with_webs(lift_as_allocated(program, contract, features).function);
+}
+
+Allocated lift_as_allocated(const x86::Program& program, const contract::Contract& contract,
+                            x86::Features features) {
   return ProgramLifter(program, contract, features).run();
+}
+
+Function with_webs(Function function) {
+  split_webs(function);
+  const std::vector<uint16_t> bits = used_bits(function);
+  for (RegId id = 0; id < bits.size(); ++id) {
+    if (bits[id] != 0) function.registers[id].bits = bits[id];
+  }
+  return function;
 }
 
 }  // namespace supo::mir

@@ -11,4 +11,14 @@ namespace supo::mir {
 Function lift(const x86::Program& program, const contract::Contract& contract,
               x86::Features features);
 
+// The two steps of lift(), for code that is to be added between them.
+
+struct Allocated {
+  Function function;              ///< Each physical register is the one that input() gives.
+  std::vector<BlockId> block_of;  ///< By instruction.
+};
+Allocated lift_as_allocated(const x86::Program& program, const contract::Contract& contract,
+                            x86::Features features);
+Function with_webs(Function function);
+
 }  // namespace supo::mir

@@ -25,6 +25,13 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
 
+/// Modulo 2 to the 64, by Newton's iteration.
+constexpr uint64_t odd_inverse(uint64_t odd) {
+  uint64_t inverse = odd;
+  for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
 template <typename T>
 T load_unaligned(const void* from) {
   T value;

@@ -4,15 +4,9 @@
 #include <optional>
 
 #include "prover/induction/samples.hpp"
+#include "support/bits.hpp"
 
 namespace supo::proof {
-
-/// Modulo 2 to the 64, by Newton's iteration.
-constexpr uint64_t odd_inverse(uint64_t odd) {
-  uint64_t inverse = odd;
-  for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
-  return inverse;
-}
 
 /// The linear combinations of some columns of numbers, modulo 2 to the `bits`.
 class LinearSpan {

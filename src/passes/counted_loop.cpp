@@ -1,0 +1,277 @@
+// Reads a loop by running one round of it on expressions. In
+//
+//   1: add eax, [rdi]; add rdi, 4; cmp rdi, rdx; jne 1b
+//
+// rdi is a counter, eax is carried, and the distance rdx - (rdi + 4) shrinks by 4 in each round.
+#include "passes/counted_loop.hpp"
+
+#include <algorithm>
+
+#include "mir/forms.hpp"
+#include "semantics/effects.hpp"
+#include "support/error.hpp"
+
+namespace supo::passes {
+namespace {
+
+using dag::Op;
+using dag::Value;
+using x86::RegisterFile;
+
+constexpr size_t kMostLoops = 6;
+
+/// The conditions under which each departure is taken, given that none before it was.
+std::vector<Value> conditions_of(dag::Graph& graph, std::span<const dag::Departure> departures) {
+  std::set<Value> stays;
+  std::vector<Value> conditions;
+  for (const dag::Departure& departure : departures) {
+    std::vector<Value> own = departure.state.path;
+    std::erase_if(own, [&](Value condition) { return stays.contains(condition); });
+    conditions.push_back(conjunction(graph, own));
+    stays.insert(graph.negation(conditions.back()));
+  }
+  return conditions;
+}
+
+}  // namespace
+
+CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t index)
+    : target_(target),
+      analysis_(analysis),
+      tracer_(analysis, target.program, target.contract),
+      loop_(tracer_.control().loops()[index]),
+      rounds_{tracer_.fresh_state()} {
+  for (const cfg::Node node : tracer_.control().nodes_of(loop_))
+    written_ |= semantics::effects(target.program.code[node]).writes;
+  written_ = written_.widened();
+  const x86::RegisterSet live = tracer_.liveness().before[loop_.head];
+  if ((live & written_).indices(RegisterFile::mask) != 0 || (live - x86::Flag::df).flags() != 0)
+    fail<Unsupported>("it carries flags or masks");
+
+  // A register that the loop leaves zero-extended is taken to start so.
+  std::vector<dag::Departure> departures;
+  // An outer loop may change what this one does not.
+  x86::RegisterSet changed;
+  const cfg::Loop* outermost = &loop_;
+  while (outermost->parent) outermost = &tracer_.control().loops()[*outermost->parent];
+  for (const cfg::Node node : tracer_.control().nodes_of(*outermost))
+    changed |= semantics::effects(target.program.code[node]).writes;
+  dag::State start = tracer_.state_at(loop_, x86::RegisterSet::everything() - changed.widened());
+  std::optional<dag::State> next = tracer_.round(loop_, start, departures);
+  for_each_bit(next ? written_.indices(RegisterFile::gpr) : 0, [&](unsigned gpr) {
+    const x86::Register reg = x86::gpr(gpr);
+    if (!analysis.ranges.of(next->registers.read(reg)).as_unsigned.fits_unsigned(32)) return;
+    start.registers.write(reg, 0,
+                          analysis.graph.resize(start.registers.read(x86::gpr(gpr, 32)), 64));
+  });
+  departures.clear();
+  next = tracer_.round(loop_, start, departures);
+  if (!next) fail<Unsupported>("it never repeats");
+  has_stores = !next->stores.empty();
+  has_early_exits = departures.size() > 1;
+  classify_registers(start, *next);
+  find_count(*next, departures);
+  rounds_.end = start;
+}
+
+void CountedLoop::classify_registers(const dag::State& start, const dag::State& next) {
+  const x86::RegisterSet live = tracer_.liveness().before[loop_.head];
+  for (const RegisterFile file : {RegisterFile::gpr, RegisterFile::vector}) {
+    for_each_bit(written_.indices(file), [&](unsigned index) {
+      const x86::Register whole = x86::whole_register(file, index);
+      unsigned bits = next.registers.natural_width(whole);
+      if (file == RegisterFile::gpr) {
+        const bool is_narrow = start.registers.read(whole)->is(Op::zero_extend);
+        bits = std::min(is_narrow ? 32U : 64U,
+                        live.overlaps(whole) ? std::max(mir::extent(live, file, index), 8U) : 64);
+      }
+      const x86::Register reg = x86::make_register(file, index, bits);
+      const Value value = start.registers.read(reg);
+      dag::Sum change = analysis_.sums.of(next.registers.read(reg), bits);
+      change.add(analysis_.sums.of(value, bits), -1, bits);
+      if (file == RegisterFile::gpr && change.terms.empty() && bits >= 32) {
+        counters.push_back({reg, change.constant});
+      } else {
+        carried.push_back({reg, value, live.overlaps(whole)});
+      }
+    });
+  }
+}
+
+cfg::Node CountedLoop::target_of(const dag::Departure& departure) const {
+  return departure.is_taken
+             ? static_cast<cfg::Node>(target_.program.code[departure.instruction].immediate)
+             : departure.instruction + 1;
+}
+
+void CountedLoop::find_count(const dag::State& next, std::span<const dag::Departure> departures) {
+  const std::vector<Value> conditions = conditions_of(analysis_.graph, departures);
+  size_t i = departures.size();
+  while (i > 0 && !take_count(analysis_.graph.negation(conditions[i - 1]))) --i;
+  if (i == 0) fail<Unsupported>("nothing counts its rounds");
+  const dag::Departure& end = departures[i - 1];
+  exit_ = {end.instruction, end.is_taken};
+
+  const dag::Liveness& liveness = tracer_.liveness();
+  const bool leaves = end.is_taken && dag::is_exit(target_.program.code[end.instruction]);
+  const x86::RegisterSet live =
+      (leaves ? liveness.leaving[end.instruction] : liveness.before[target_of(end)]) & written_;
+  const auto is_final = [&](x86::Register reg) {
+    return !live.overlaps(reg) || end.state.registers.read(reg) == next.registers.read(reg);
+  };
+  is_tested_last = i == departures.size() && end.state.stores == next.stores && live.flags() == 0 &&
+                   std::ranges::all_of(counters, is_final, &Counter::reg) &&
+                   std::ranges::all_of(carried, is_final, &Carried::reg);
+  std::erase_if(carried, [&](const Carried& it) {
+    return !it.is_needed_at_head && !(is_tested_last && live.overlaps(it.reg));
+  });
+}
+
+bool CountedLoop::take_count(Value condition) {
+  dag::Graph& graph = analysis_.graph;
+  const std::optional<dag::Comparison> test = analysis_.as_comparison(condition);
+  if (!test || semantics::is_float(test->op) || (test->op == Op::equal && !test->is_negated))
+    return false;
+  is_ordered = test->op != Op::equal;
+  is_strict = is_ordered && !test->is_negated;
+  const Value a = graph.resize(test->a, test->bits);
+  const Value b = graph.resize(test->b, test->bits);
+  // The loop goes on while a < b, a >= b, or a != b.
+  Value gap = is_strict ? graph.apply(Op::sub, b, a) : graph.apply(Op::sub, a, b);
+  std::optional<int64_t> step = step_of(gap, test->bits);
+  if (step > 0 && !is_ordered) {
+    gap = graph.apply(Op::sub, b, a);
+    step = -*step;
+  }
+  if (!step || *step >= 0 || *step < -(1 << 16)) return false;
+  goes_on = condition;
+  stride = -*step;
+  // An equation holds after a whole number of steps, so their odd factor divides out exactly.
+  const int64_t odd = is_ordered ? 1 : stride >> std::countr_zero(static_cast<uint64_t>(stride));
+  distance = graph.resize(graph.apply(Op::mul, gap, odd_inverse(odd)), 64);
+  stride /= odd;
+  return true;
+}
+
+int64_t CountedLoop::distance_for(unsigned rounds) const {
+  const int64_t passed = static_cast<int64_t>(rounds) - (is_tested_last ? 1 : 0);
+  return is_ordered ? (passed - 1) * stride + (is_strict ? 1 : 0) : passed * stride;
+}
+
+const Rounds& CountedLoop::unroll(unsigned count) {
+  dag::Graph& graph = analysis_.graph;
+  while (rounds_.early_exits.size() < count) {
+    std::vector<dag::Departure> departures;
+    std::optional<dag::State> next = tracer_.round(loop_, std::move(rounds_.end), departures);
+    if (!next) fail<Unsupported>("it has only a few rounds");
+    rounds_.end = std::move(*next);
+    const std::vector<Value> conditions = conditions_of(graph, departures);
+    Value leaves = graph.constant(1, 0);
+    for (size_t i = 0; i < departures.size(); ++i) {
+      if (exit_ != std::pair(departures[i].instruction, departures[i].is_taken))
+        leaves = graph.apply(Op::bit_or, leaves, conditions[i]);
+    }
+    rounds_.early_exits.push_back(leaves);
+  }
+  return rounds_;
+}
+
+bool CountedLoop::is_invariant(Value value) {
+  if (const auto known = invariants_.find(value); known != invariants_.end()) return known->second;
+  const std::optional<dag::Input> input = dag::Input::of(value);
+  const dag::Place* const place = analysis_.loads.place_of(value);
+  bool holds = std::ranges::all_of(value->args, [&](Value arg) { return is_invariant(arg); });
+  if (place != nullptr) holds = is_invariant(place->base);
+  if (input && input->kind == dag::Input::Kind::reg)
+    holds = !written_.overlaps(x86::whole_register(input->file, input->index));
+  return invariants_[value] = holds;
+}
+
+std::optional<int64_t> CountedLoop::step_of(Value value, unsigned bits) {
+  dag::Sums& sums = analysis_.addresses;
+  if (!carried_in({value}).empty() ||
+      std::ranges::any_of(dag::parts_of({&value, 1}), [&](Value part) {
+        return analysis_.loads.place_of(part) && !is_invariant(part);
+      })) {
+    return std::nullopt;
+  }
+  dag::Sum change = sums.of(later(value, 1), bits);
+  change.add(sums.of(value, bits), -1, bits);
+  return change.terms.empty() ? std::optional(change.constant) : std::nullopt;
+}
+
+Value CountedLoop::later(Value value, int64_t rounds) {
+  dag::Graph& graph = analysis_.graph;
+  const dag::Registers entry = tracer_.fresh_state().registers;
+  std::unordered_map<Value, Value> moved;
+  for (const auto& [reg, step] : counters) {
+    const Value now = graph.apply(Op::add, entry.read(reg), static_cast<uint64_t>(step * rounds));
+    moved[entry.read(x86::gpr(reg.index))] = graph.resize(now, 64);
+  }
+  return graph.substitute(value, moved);
+}
+
+std::set<const CountedLoop::Carried*> CountedLoop::carried_in(std::vector<Value> values) const {
+  std::set<const Carried*> found;
+  for (const Value variable : analysis_.loads.variables_in(std::move(values))) {
+    const std::optional<dag::Input> input = dag::Input::of(variable);
+    for (const Carried& each : carried) {
+      if (input && input->kind == dag::Input::Kind::reg && input->file == each.reg.file &&
+          input->index == each.reg.index)
+        found.insert(&each);
+    }
+  }
+  return found;
+}
+
+CountedLoop::Opened CountedLoop::open() const {
+  auto [function, block_of] =
+      mir::lift_as_allocated(target_.program, target_.contract, target_.cpu.features);
+  const mir::Block& last = function.blocks[block_of[exit_.first]];
+  const mir::BlockId exit = (exit_.second ? last.branch_target() : last.next).value_or(0);
+  const mir::BlockId head = block_of[loop_.head];
+  const mir::BlockId entry = function.add_block();
+  std::set<mir::BlockId> inside;
+  for (const cfg::Node node : tracer_.control().nodes_of(loop_)) inside.insert(block_of[node]);
+  for (mir::BlockId id = 0; id < function.blocks.size(); ++id) {
+    mir::Block& block = function.blocks[id];
+    if (inside.contains(id) || id == entry) continue;
+    if (block.next == head) block.next = entry;
+    if (block.branch_target() == head) block.code.back().machine.immediate = entry;
+  }
+  function.layout.insert(
+      std::ranges::find_if(function.layout, [&](mir::BlockId id) { return inside.contains(id); }),
+      entry);
+  return {std::move(function), entry, head, block_of[exit_.first], exit, inside};
+}
+
+mir::BlockId CountedLoop::Opened::copy_loop() {
+  std::map<mir::BlockId, mir::BlockId> copies;
+  for (const mir::BlockId id : std::vector(function.layout)) {
+    if (blocks.contains(id)) function.layout.push_back(copies[id] = function.add_block());
+  }
+  const auto copy_of = [&](mir::BlockId id) { return copies.contains(id) ? copies[id] : id; };
+  for (const auto& [id, copy] : copies) {
+    mir::Block& block = function.blocks[copy] = function.blocks[id];
+    if (block.next) block.next = copy_of(*block.next);
+    if (const auto target = block.branch_target())
+      block.code.back().machine.immediate = copy_of(*target);
+  }
+  return copy_of(head);
+}
+
+void for_each_counted_loop(const Target& target,
+                           const std::function<void(CountedLoop&, dag::Analysis&)>& transform) {
+  const size_t loops = cfg::graph_of(target.program.code).loops().size();
+  for (size_t i = 0; i < std::min(loops, kMostLoops); ++i) {
+    try {
+      dag::Analysis analysis;
+      CountedLoop loop(target, analysis, i);
+      transform(loop, analysis);
+    } catch (const Unsupported&) {
+      continue;
+    }
+  }
+}
+
+}  // namespace supo::passes

@@ -1,0 +1,484 @@
+// Loop vectorisation by unrolling. A block of rounds is run on expressions, and packed as any
+// straight-line code is. The old loop stays as the tail, and for whatever the new one declines:
+//
+//          if fewer rounds than a block are left, or the arrays overlap, goto head
+//   block: if a round of the block would leave early, goto done
+//          the block's stores, accumulators and counters
+//          if another block is left, goto block
+//   done:  combine the accumulators' lanes; if no round is left, goto exit
+//   head:  the old loop
+//
+// A carried value is kept in one of three ways. If nothing else reads it, it is the sum or the fold
+// of an accumulator's lanes; sums may depend on one another linearly, as Adler's do. If stores read
+// it, as those of a prefix sum do, every lane holds it. Otherwise it stays in its register.
+#include <algorithm>
+
+#include "mir/lower.hpp"
+#include "passes/counted_loop.hpp"
+#include "passes/passes.hpp"
+#include "passes/vector/reductions.hpp"
+#include "passes/vector/rules.hpp"
+#include "passes/vector/stores.hpp"
+#include "support/error.hpp"
+
+namespace supo::passes {
+namespace {
+
+using Carried = CountedLoop::Carried;
+
+constexpr unsigned kMostRounds = 64;
+constexpr float kLoopOverhead = 2;
+constexpr float kStore = 1;
+/// A longer block must cost at most this share of a shorter one, by the round.
+constexpr float kLeastSaving = 0.93F;
+/// A value that stays in its register may cost this much in a block.
+constexpr float kMostScalarCost = 8;
+
+struct Recurrence {
+  enum class Kind : uint8_t { sum, fold, splat, scalar };
+
+  const Carried* carried = nullptr;
+  Value next = nullptr;
+  Kind kind = Kind::scalar;
+  unsigned width = 0;
+  dag::Sum rest;                              ///< What a block adds to a sum or a splat.
+  std::map<const Carried*, int64_t> factors;  ///< How much of each carried sum it takes over.
+  Fold fold;
+  const Step* vector = nullptr;
+  const Step* start = nullptr;
+  const Step* update = nullptr;
+  const Step* total = nullptr;
+};
+
+/// The bytes that a block accesses from one base.
+struct Span {
+  dag::Place start;
+  int64_t size = 0;
+};
+
+class LoopVectoriser {
+ public:
+  LoopVectoriser(const Target& target, CountedLoop& loop, VectorLibrary& library, unsigned rounds,
+                 unsigned bits)
+      : target_(target),
+        loop_(loop),
+        analysis_(library.analysis),
+        graph_(analysis_.graph),
+        count_(rounds),
+        bits_(bits),
+        rounds_(loop.unroll(rounds)),
+        opened_(loop.open()),
+        builder_(opened_.function, opened_.entry),
+        scalars_(target, analysis_, builder_),
+        steps_(target, analysis_, opened_.function,
+               {[&](Value it) { return loop_.is_invariant(it); },
+                [&](Value it) { return is_scalar(it); }}),
+        packer_(library, steps_, bits) {}
+
+  /// Gives the cost of a round. Throws Unsupported.
+  float plan() {
+    classify_recurrences();
+    for (Recurrence& each : recurrences_) {
+      if (each.kind == Recurrence::Kind::scalar) continue;
+      each.vector = retained_(steps_.input(builder_.vector(bits_)));
+      if (each.kind == Recurrence::Kind::splat)
+        packer_.add(splat_of(each.carried->start, each.width), each.vector);
+    }
+    stores_ = plan_stores(rounds_.end.stores, analysis_, scalars_, &packer_, retained_);
+    if (std::ranges::any_of(stores_, [](const Store& store) { return store.scalar != nullptr; }))
+      fail<Unsupported>("its stores cannot be packed");
+    if (loop_.has_early_exits) plan_early_exits();
+    float cost = kLoopOverhead + kStore * static_cast<float>(stores_.size());
+    for (Recurrence& each : recurrences_) cost += plan_update(each);
+    if (retained_.cost() == 0) fail<Unsupported>("nothing of it is packed");
+    return (cost + retained_.cost()) / static_cast<float>(count_);
+  }
+
+  x86::Program emit() && {
+    StepEmitter vectors(builder_, scalars_);
+    if (loop_.is_ordered)
+      builder_.branch(scalars_.test(graph_.negation(loop_.goes_on)), opened_.head);
+    const mir::Reg left =
+        builder_.op("sub", scalars_.get(loop_.distance), loop_.distance_for(count_));
+    builder_.branch("b", opened_.head);
+    std::vector<Value> overlaps = overlap_tests();
+    std::erase_if(overlaps, [&](Value overlap) {
+      if (loop_.is_invariant(overlap)) builder_.branch(scalars_.test(overlap), opened_.head);
+      return loop_.is_invariant(overlap);
+    });
+    start_vectors(vectors);
+    for (const Step* step : block_steps()) vectors.hoist(step);
+    const ScalarEmitter before_loop =
+        scalars_.only([&](Value it) { return loop_.is_invariant(it); });
+
+    const mir::BlockId block = builder_.label();
+    const mir::BlockId declined = builder_.label();
+    scalars_ = before_loop;
+    builder_.bind(block);
+    for (const Value overlap : overlaps) builder_.branch(scalars_.test(overlap), declined);
+    for (const Step* exits : early_exits_) {
+      const mir::Reg bits = vectors.get(exits);
+      builder_.emit("test", bits, bits);
+      builder_.branch("nz", declined);
+    }
+    emit_block(vectors);
+    builder_.emit("sub", left, loop_.stride * count_);
+    builder_.branch("nb", block);
+
+    scalars_ = before_loop;
+    finish_vectors();
+    if (loop_.is_tested_last)
+      builder_.branch(scalars_.test(graph_.negation(loop_.later(loop_.goes_on, -1))), opened_.exit);
+    builder_.jump(opened_.head);
+    if (!overlaps.empty() || !early_exits_.empty()) {
+      // The prover could not tell how far the target has come, if both ways led into one loop.
+      builder_.bind(declined);
+      finish_vectors();
+      builder_.jump(opened_.copy_loop());
+    }
+    return mir::lower(mir::with_webs(std::move(opened_.function)), target_.contract);
+  }
+
+ private:
+  [[nodiscard]] Pack splat_of(Value value, unsigned width) const {
+    return {width, std::vector(bits_ / width, value)};
+  }
+
+  [[nodiscard]] bool is_scalar(Value variable) const {
+    const std::set<const Carried*> carried = loop_.carried_in({variable});
+    return is_starting_ || std::ranges::none_of(recurrences_, [&](const Recurrence& it) {
+             return it.kind != Recurrence::Kind::scalar && carried.contains(it.carried);
+           });
+  }
+
+  void classify_recurrences() {
+    std::vector<Value> effects = rounds_.early_exits;
+    for (const auto& [place, byte] : rounds_.end.stores) {
+      effects.insert(effects.end(), {byte.slice.whole, byte.condition});
+      if (!loop_.step_of(place.base).value_or(0)) fail<Unsupported>("it stores to no array");
+    }
+    std::set<const Carried*> read = loop_.carried_in(effects);
+    for (const Carried& carried : loop_.carried) {
+      Recurrence& each =
+          recurrences_.emplace_back(&carried, rounds_.end.registers.read(carried.reg));
+      each.width = carried.reg.bits;
+      if (!carried.is_needed_at_head) continue;
+      if (as_sum(each)) {
+        read.merge(loop_.carried_in({analysis_.sums.value(each.rest)}));
+      } else {
+        read.merge(loop_.carried_in(as_own_fold(each) ? each.fold.terms : std::vector{each.next}));
+      }
+    }
+    for (Recurrence& each : recurrences_) {
+      if (!read.contains(each.carried)) continue;
+      const bool only_adds = each.kind == Recurrence::Kind::sum &&
+                             each.factors == decltype(each.factors){{each.carried, 1}};
+      each.kind = only_adds ? Recurrence::Kind::splat : Recurrence::Kind::scalar;
+    }
+  }
+
+  bool as_sum(Recurrence& each) {
+    if (each.carried->reg.file != x86::RegisterFile::gpr) return false;
+    each.rest = analysis_.sums.of(each.next, each.width);
+    for (const Carried& other : loop_.carried) {
+      const dag::Sum& own = analysis_.sums.of(other.start, each.width);
+      const int64_t factor =
+          own.terms.size() == 1 ? each.rest.coefficient(own.terms.begin()->first) : 0;
+      if (factor == 0 || other.reg.bits != each.width) continue;
+      each.factors[&other] = factor;
+      each.rest.add(own, -factor, each.width);
+    }
+    if (!each.factors.contains(each.carried)) return false;
+    each.kind = Recurrence::Kind::sum;
+    return true;
+  }
+
+  bool as_own_fold(Recurrence& each) {
+    const bool may_reassociate =
+        target_.contract.numerics.mode == contract::Numerics::Mode::reassociate;
+    each.fold = as_fold(packer_.library, each.next, may_reassociate);
+    // Narrow numbers may be compared in the low part of a register.
+    for (unsigned bits = each.width / 2; bits >= 8 && each.fold.terms.empty(); bits /= 2)
+      each.fold = as_fold(packer_.library, graph_.resize(each.next, bits), false);
+    if (each.fold.terms.empty()) return false;
+    const unsigned width = each.fold.operation->out;
+    if (std::erase(each.fold.terms, analysis_.low_part(each.carried->start, width)) != 1)
+      return false;
+    each.kind = Recurrence::Kind::fold;
+    each.width = width;
+    return true;
+  }
+
+  void plan_early_exits() {
+    float least = 0;
+    for (unsigned width = 8; width <= 64; width *= 2) {
+      Retained retained;
+      std::vector<const Step*> tests;
+      const size_t lanes = std::min(bits_ / width, count_);
+      for (auto first = rounds_.early_exits.begin();
+           first != rounds_.early_exits.end() && lanes * width >= 128;
+           first += static_cast<ptrdiff_t>(lanes))
+        tests.push_back(
+            retained(mask_bits(packer_, {width, {first, first + static_cast<ptrdiff_t>(lanes)}})));
+      if (tests.empty() || std::ranges::count(tests, nullptr) != 0 ||
+          (!early_exits_.empty() && retained.cost() >= least))
+        continue;
+      least = retained.cost();
+      early_exits_ = tests;
+    }
+    if (early_exits_.empty()) fail<Unsupported>("its early exits cannot be packed");
+    for (const Step* test : early_exits_) retained_(test);
+  }
+
+  /// Gives the cost of what is left to general registers.
+  float plan_update(Recurrence& each) {
+    const auto add = [&](const Step* a, const Step* b) {
+      return steps_.op(sized("vpadd", each.width), bits_, {a, b});
+    };
+    switch (each.kind) {
+      case Recurrence::Kind::scalar: return plan_scalar(each);
+      case Recurrence::Kind::fold:
+        each.update = apply(packer_, *each.fold.operation, bits_, each.vector,
+                            partial_folds(packer_, each.fold, bits_));
+        break;
+      case Recurrence::Kind::splat:
+        each.update =
+            add(each.vector, packer_.build(splat_of(analysis_.sums.value(each.rest), each.width)));
+        break;
+      case Recurrence::Kind::sum:
+        each.update = each.rest.terms.empty() ? steps_.constant({})
+                                              : partial_sums(packer_, each.rest, each.width, bits_);
+        if (each.rest.constant != 0)
+          each.update = add(
+              each.update,
+              steps_.constant(each.width, std::array{static_cast<uint64_t>(each.rest.constant)}));
+        // Its own term comes last, so that the chain from block to block is short.
+        for (const bool is_own : {false, true}) {
+          for (const Recurrence& other : recurrences_) {
+            if (!each.factors.contains(other.carried) || (&other == &each) != is_own) continue;
+            const std::vector factors(bits_ / each.width, each.factors[other.carried]);
+            each.update = add(scale(packer_, other.kind == each.kind ? other.vector : nullptr,
+                                    bits_, each.width, factors),
+                              each.update);
+          }
+        }
+    }
+    if (retained_(each.update) == nullptr) fail<Unsupported>("a carried value cannot be packed");
+    return 0;
+  }
+
+  float plan_scalar(const Recurrence& each) {
+    const std::optional<float> cost = steps_.scalar_cost({&each.next, 1});
+    if (cost && *cost <= kMostScalarCost && each.carried->reg.file == x86::RegisterFile::gpr)
+      return *cost;
+    fail<Unsupported>("it carries a value from round to round");
+  }
+
+  [[nodiscard]] std::vector<const Step*> block_steps() const {
+    std::vector<const Step*> steps = early_exits_;
+    for (const Store& store : stores_) steps.insert(steps.end(), {store.vector, store.mask});
+    for (const Recurrence& each : recurrences_) steps.push_back(each.update);
+    return steps;
+  }
+
+  /// The conditions under which a block's store may change what it loads or stores elsewhere.
+  std::vector<Value> overlap_tests() {
+    if (has_separate_arrays(target_.contract)) return {};
+    std::map<Value, Span, dag::Sum::ById> stored;
+    std::map<Value, Span, dag::Sum::ById> accessed;
+    const auto extend = [](auto& spans, dag::Place place, int64_t size) {
+      Span& span = spans.try_emplace(place.base, place).first->second;
+      const int64_t end = std::max(span.start.offset + span.size, place.offset + size);
+      span.start.offset = std::min(span.start.offset, place.offset);
+      span.size = end - span.start.offset;
+    };
+    std::vector<Value> roots = rounds_.early_exits;
+    for (const auto& [place, byte] : rounds_.end.stores) {
+      extend(stored, place, 1);
+      roots.insert(roots.end(), {byte.slice.whole, byte.condition});
+    }
+    for (const Recurrence& each : recurrences_) roots.push_back(each.next);
+    accessed = stored;
+    for (const Value variable : analysis_.loads.variables_in(roots)) {
+      if (const dag::Place* const place = analysis_.loads.place_of(variable))
+        extend(accessed, *place, variable->bits / 8);
+    }
+    std::vector<Value> tests;
+    for (const auto& [base, store] : stored) {
+      for (const auto& [other_base, other] : accessed) {
+        if (other_base == base || (stored.contains(other_base) && other_base->id < base->id))
+          continue;
+        dag::Sum gap = analysis_.addresses.of(base, 64);
+        gap.add(analysis_.addresses.of(other_base, 64), -1);
+        gap.constant += store.start.offset - other.start.offset;
+        // Going up in step, a store harms only the loads of later rounds, which lie above it.
+        const bool is_behind = !stored.contains(other_base) && loop_.step_of(base) > 0 &&
+                               loop_.step_of(base) == loop_.step_of(other_base) &&
+                               store.size == other.size;
+        const int64_t least = is_behind ? 1 : 1 - store.size;
+        gap.constant -= least;
+        tests.push_back(graph_.apply(Op::less_unsigned, analysis_.sums.value(gap),
+                                     static_cast<uint64_t>(other.size - least)));
+      }
+    }
+    return tests;
+  }
+
+  mir::Reg register_of(const Recurrence& each) {
+    return builder_.input(x86::whole_register(each.carried->reg.file, each.carried->reg.index));
+  }
+
+  void start_vectors(StepEmitter& vectors) {
+    is_starting_ = true;
+    for (Recurrence& each : recurrences_) {
+      if (each.kind == Recurrence::Kind::scalar) continue;
+      const Value start = each.carried->start;
+      const bool is_vector = each.carried->reg.file == x86::RegisterFile::vector;
+      const Step* const first =
+          is_vector ? steps_.input(register_of(each)) : steps_.from_scalar(start, each.width);
+      const bool is_repeated = each.kind == Recurrence::Kind::splat ||
+                               (each.kind == Recurrence::Kind::fold &&
+                                padding_of(graph_, *each.fold.operation, start) == start);
+      ByteMap bytes;
+      for (unsigned i = 0; i < bits_ / 8; ++i)
+        bytes.push_back(is_repeated || i < each.width / 8 ? Byte{first, i % (each.width / 8)}
+                                                          : Byte::zero());
+      const Step* const step = first != nullptr && each.width < 32 && !is_repeated && !is_vector
+                                   ? first
+                                   : packer_.shuffler.solve(bytes);
+      const Operation* const operation =
+          each.kind == Recurrence::Kind::fold ? each.fold.operation : nullptr;
+      each.total = each.kind == Recurrence::Kind::splat
+                       ? each.vector
+                       : combine_lanes(packer_, each.vector, bits_, each.width, operation);
+      if (!is_vector) each.total = steps_.to_scalar(each.total, std::max(each.width, 32U));
+      if (first == nullptr || step == nullptr || each.total == nullptr)
+        fail<Unsupported>("an accumulator cannot be set up");
+      builder_.copy(each.vector->reg, vectors.get(step).as(bits_));
+    }
+  }
+
+  void emit_block(StepEmitter& vectors) {
+    std::vector<std::pair<mir::Reg, mir::Reg>> updates;
+    for (const Recurrence& each : recurrences_) {
+      if (each.kind != Recurrence::Kind::scalar) continue;
+      const mir::Reg value = scalars_.extended(each.next, each.width == 64 ? 64 : 32);
+      updates.emplace_back(register_of(each).as(value.bits),
+                           builder_.copy(builder_.gpr().as(value.bits), value));
+    }
+    for (const Recurrence& each : recurrences_) {
+      if (each.update != nullptr)
+        updates.emplace_back(each.vector->reg, vectors.get(each.update).as(bits_));
+    }
+    emit_stores(stores_, false, builder_, scalars_, vectors);
+    for (const auto& [to, from] : updates) builder_.copy(to, from);
+    for (const auto& [reg, step] : loop_.counters) {
+      if (step != 0)
+        builder_.emit("add", builder_.input(x86::gpr(reg.index)).as(reg.bits), step * count_);
+    }
+  }
+
+  void finish_vectors() {
+    StepEmitter vectors(builder_, scalars_);
+    for (const Recurrence& each : recurrences_) {
+      if (each.total == nullptr) continue;
+      const mir::Reg total = vectors.get(each.total);
+      if (total.file == x86::RegisterFile::gpr && each.width < 32) {
+        const bool is_signed =
+            !each.fold.terms.empty() && analysis_.ranges.of(each.next).is_signed();
+        builder_.emit(is_signed ? "movsx" : "movzx", register_of(each).as(32),
+                      total.as(each.width));
+      } else {
+        builder_.copy(register_of(each).as(total.file == x86::RegisterFile::gpr ? total.bits : 128),
+                      total.as(total.file == x86::RegisterFile::gpr ? total.bits : 128));
+      }
+    }
+  }
+
+  const Target& target_;
+  CountedLoop& loop_;
+  dag::Analysis& analysis_;
+  dag::Graph& graph_;
+  unsigned count_;  ///< The rounds in a block.
+  unsigned bits_;
+  Rounds rounds_;
+  CountedLoop::Opened opened_;
+  mir::Builder builder_;
+  ScalarEmitter scalars_;
+  Steps steps_;
+  Packer packer_;
+  Retained retained_;
+  bool is_starting_ = false;  ///< Every carried value is still in its register.
+  std::vector<Recurrence> recurrences_;
+  std::vector<Store> stores_;
+  std::vector<const Step*> early_exits_;
+};
+
+/// The bytes by which a round moves through each array.
+std::set<unsigned> strides_of(CountedLoop& loop, dag::Analysis& analysis) {
+  const Rounds& first = loop.unroll(1);
+  std::vector<Value> roots = first.early_exits;
+  std::vector<Value> bases;
+  for (const Carried& carried : loop.carried)
+    roots.push_back(first.end.registers.read(carried.reg));
+  for (const auto& [place, byte] : first.end.stores) {
+    roots.insert(roots.end(), {byte.slice.whole, byte.condition});
+    bases.push_back(place.base);
+  }
+  for (const Value variable : analysis.loads.variables_in(roots)) {
+    if (const dag::Place* const place = analysis.loads.place_of(variable))
+      bases.push_back(place->base);
+  }
+  std::set<unsigned> strides;
+  for (const Value base : bases) {
+    const int64_t step = std::abs(loop.step_of(base).value_or(0));
+    if (step != 0 && step <= 64) strides.insert(static_cast<unsigned>(step));
+  }
+  return strides;
+}
+
+/// Whether the code is better unrolled in full.
+bool is_short(const Target& target) try {
+  constexpr size_t kMostInstructions = 1000;
+  dag::Analysis analysis;
+  dag::Tracer tracer(analysis, target.program, target.contract);
+  tracer.run();
+  return tracer.steps() <= kMostInstructions;
+} catch (const Unsupported&) {
+  return false;
+}
+
+}  // namespace
+
+Programs vectorise_loops(const Target& target) {
+  Programs programs;
+  if (is_short(target)) return programs;
+  for_each_counted_loop(target, [&](CountedLoop& loop, dag::Analysis& analysis) {
+    const std::set<unsigned> strides = strides_of(loop, analysis);
+    if (strides.empty()) return;
+    VectorLibrary library(target, analysis);
+    // A block fills one or two vectors with the narrowest array, or one with the widest.
+    std::set<std::pair<unsigned, unsigned>> shapes;
+    for (const unsigned bits : target.vector_sizes()) {
+      if (bits == 128 && !shapes.empty()) break;
+      const unsigned most = std::bit_ceil(bits / 8 / *strides.begin());
+      for (const unsigned rounds : {std::bit_ceil(bits / 8 / *strides.rbegin()), most, 2 * most})
+        shapes.emplace(std::clamp(rounds, 2U, kMostRounds), bits);
+    }
+    std::map<unsigned, float> costs;
+    for (const auto& [rounds, bits] : shapes) {
+      try {
+        LoopVectoriser vectoriser(target, loop, library, rounds, bits);
+        const float cost = vectoriser.plan();
+        if (costs.contains(bits) && cost > kLeastSaving * costs[bits]) continue;
+        costs[bits] = cost;
+        programs.push_back(std::move(vectoriser).emit());
+      } catch (const Unsupported&) {
+        continue;
+      }
+    }
+  });
+  return programs;
+}
+
+}  // namespace supo::passes

@@ -1,0 +1,20 @@
+// Passes that make whole programs from a target's meaning. Each gives a few, for the clock to
+// choose among, and none if it does not apply. They may throw Unsupported.
+#pragma once
+
+#include "passes/target.hpp"
+
+namespace supo::passes {
+
+/// Unrolls the code, and turns its branches into conditional moves, and a sort into a network.
+Programs remove_branches(const Target& target);
+/// Unrolls the code, and packs like operations into vectors.
+Programs pack(const Target& target);
+/// Puts a vector loop before a loop of any length, which stays for the last few rounds.
+Programs vectorise_loops(const Target& target);
+/// Replaces a loop that only counts with a polynomial in its number of rounds.
+Programs close_loops(const Target& target);
+/// Computes a sum of wide products with mulx and chains of carries.
+Programs chain_carries(const Target& target);
+
+}  // namespace supo::passes

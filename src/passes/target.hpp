@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "contract/contract.hpp"
+#include "x86/program.hpp"
+
+namespace supo::passes {
+
+/// What a pass starts from. What it makes is only a guess, which testcases and the prover judge.
+struct Target {
+  const x86::Program& program;
+  const contract::Contract& contract;
+  const x86::Cpu& cpu;
+  std::function<bool(x86::Mnemonic)> allows;
+
+  /// The sizes of vector that integer code can use, in bits, the widest first.
+  [[nodiscard]] std::vector<unsigned> vector_sizes() const {
+    using enum x86::Feature;
+    if (cpu.features.contains({avx512bw, avx512vl})) return {512, 256, 128};
+    if (cpu.features.contains({avx2})) return {256, 128};
+    return {128};
+  }
+};
+
+/// Whether the prototype sets its arrays apart: all pointers but one are `restrict`.
+inline bool has_separate_arrays(const contract::Contract& contract) {
+  unsigned plain = 0;
+  for (const contract::Parameter& parameter : contract.parameters)
+    plain += parameter.is_pointer && !parameter.is_restrict ? 1 : 0;
+  return !contract.parameters.empty() && plain <= 1;
+}
+
+using Programs = std::vector<x86::Program>;
+
+}  // namespace supo::passes
