@@ -29,9 +29,10 @@ std::string visibility_directive(const ElfSymbol& symbol, std::string_view label
 
 /// A file does not record the alignment that was requested, so this is an upper bound.
 int log_alignment(const File& file, const Function& function) {
-  constexpr int kUsual = 4;
+  constexpr int kCacheLine = 6;  // Hot code is never placed worse than it was.
   const uint64_t of_section = file.object().sections[function.section].alignment;
-  return std::max(kUsual, std::countr_zero(function.address | std::max<uint64_t>(of_section, 1)));
+  return std::max(kCacheLine,
+                  std::countr_zero(function.address | std::max<uint64_t>(of_section, 1)));
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 // The passes on code that can be unrolled in full.
 #include <algorithm>
-#include <numeric>
+#include <climits>
 
 #include "passes/passes.hpp"
 #include "passes/sorting.hpp"
 #include "passes/vector/reductions.hpp"
 #include "passes/vector/rules.hpp"
+#include "passes/vector/sorts.hpp"
 #include "passes/vector/stores.hpp"
 #include "support/error.hpp"
 
@@ -30,41 +31,26 @@ class Attempt {
     if (library != nullptr) packer_.emplace(*library, steps_, widest);
   }
 
-  /// Plans a sorting network on one vector, whose lanes the stores then find.
-  bool sort_in_vector(const Sort& sort, const std::vector<Value>& sorted) {
-    Packer& packer = packer_.value();
-    const unsigned width = sort.inputs[0]->bits;
-    const Pack inputs{width, sort.inputs};
-    const unsigned bits = inputs.bits();
-    const Step* vector = packer.build(inputs);
-    for (const Layer& layer : sorting_network(sorted.size())) {
-      std::vector<int> partners(sorted.size());
-      std::iota(partners.begin(), partners.end(), 0);
-      for (const auto& [i, j] : layer) std::swap(partners[i], partners[j]);
-      const Step* const other = packer.reorder(vector, width, partners);
-      const std::string sign = sort.is_signed ? "s" : "u";
-      const Step* const least = steps_.op(sized("vpmin" + sign, width), bits, {vector, other});
-      const Step* const most = steps_.op(sized("vpmax" + sign, width), bits, {vector, other});
-      if (least == nullptr || most == nullptr) return false;
-      ByteMap bytes;
-      for (unsigned i = 0; i < sorted.size() * width / 8; ++i)
-        bytes.push_back({std::cmp_less(partners[8 * i / width], 8 * i / width) ? most : least, i});
-      vector = packer.shuffler.solve(bytes);
+  /// Plans the sort in vectors, whose lanes the results are then taken from.
+  bool plan_sort(SortPlanner planner, const Sort& sort, const std::vector<Value>& sorted) {
+    const std::vector<Lane> lanes = planner(*packer_, sort);
+    if (lanes.empty()) return false;
+    const unsigned width = sorted[0]->bits;
+    if (lanes[0].vector == lanes[1].vector)
+      packer_->add({width, sorted}, retained_(lanes[0].vector));
+    packs_stores_ = lanes[0].vector == lanes[1].vector;
+    for (size_t i = 0; i < sorted.size(); ++i) {
+      const Step* const lowest = packer_->reorder(lanes[i].vector, width, {lanes[i].index});
+      extracted_[sorted[i]] = variable_for(steps_.to_scalar(lowest, std::max(width, 32U)), width);
     }
-    if (retained_(vector) == nullptr) return false;
-    packer.add({width, sorted}, vector);
-    std::unordered_map<Value, Value> lanes;
-    for (int i = 0; i < std::ssize(sorted); ++i)
-      lanes[sorted[i]] = variable_for(
-          steps_.to_scalar(packer.reorder(vector, width, {i}), std::max(width, 32U)), width);
-    extracted_ = lanes;
     return true;
   }
 
   /// Nothing if it was to use vectors, and found no use for them.
   std::optional<x86::Program> run() && try {
     std::vector<Store> stores =
-        plan_stores(code_.stores, analysis_, scalars_, packer_ ? &*packer_ : nullptr, retained_);
+        plan_stores(code_.stores, analysis_, scalars_,
+                    packer_ && packs_stores_ ? &*packer_ : nullptr, retained_);
     std::vector<std::pair<x86::Register, const Step*>> vectors;
     std::vector<Value*> scalars;
     for (auto& [reg, values] : code_.results) {
@@ -77,16 +63,24 @@ class Attempt {
       if (vectors.back().second == nullptr) return std::nullopt;
     }
     for (Store& store : stores) {
-      if (store.scalar != nullptr) scalars.push_back(&store.scalar);
+      if (store.scalar == nullptr) continue;
+      // What a vector has computed is stored straight from it.
+      const auto reduced = reductions_.find(with_reductions(store.scalar));
+      if (reduced != reductions_.end() && store.size >= 4 &&
+          reduced->second->name == sized("vmov", 8 * store.size)) {
+        store = {store.place, store.size, retained_(reduced->second->operands[0].step)};
+      } else {
+        scalars.push_back(&store.scalar);
+      }
     }
     std::vector<Value> roots;
     for (Value* scalar : scalars) roots.push_back(*scalar = with_reductions(*scalar));
-    if (packer_ && retained_.cost() == 0) return std::nullopt;
-
-    StepEmitter emitter(builder_, scalars_);
     for (const Value part : dag::parts_of(roots)) {
       if (reductions_.contains(part)) retained_(reductions_[part]);
     }
+    if (packer_ && retained_.cost() == 0) return std::nullopt;
+
+    StepEmitter emitter(builder_, scalars_);
     for (const Value part : dag::parts_of(roots)) {
       if (reductions_.contains(part))
         scalars_.bind(part, emitter.get(reductions_[part]).as(std::max(part->bits, 32U)));
@@ -201,6 +195,7 @@ class Attempt {
   std::unordered_map<Value, Value> extracted_;
   std::unordered_map<Value, const Step*> reductions_;  ///< By the variable that stands for each.
   unsigned reductions_tried_ = 0;
+  bool packs_stores_ = true;
 };
 
 void add(Programs& programs, std::optional<x86::Program> program) {
@@ -230,8 +225,10 @@ Programs remove_branches(const Target& target) {
   const std::vector<Value> sorted = replace_sort(code, analysis.graph, *sort);
   add(programs, Attempt(target, analysis, code).run());
   VectorLibrary library(target, analysis);
-  Attempt attempt(target, analysis, code, &library, target.vector_sizes()[0]);
-  if (attempt.sort_in_vector(*sort, sorted)) add(programs, std::move(attempt).run());
+  for (const SortPlanner planner : {sort_by_layers, sort_by_insertion, sort_in_lowest_lanes}) {
+    Attempt attempt(target, analysis, code, &library, target.vector_sizes()[0]);
+    if (attempt.plan_sort(planner, *sort, sorted)) add(programs, std::move(attempt).run());
+  }
   return programs;
 }
 
@@ -249,8 +246,17 @@ Programs pack(const Target& target) {
   Programs programs;
   if (code.stores.size() >= 8) add(programs, Attempt(target, analysis, code).run());
   VectorLibrary library(target, analysis);
-  for (const unsigned bits : target.vector_sizes())
-    add(programs, Attempt(target, analysis, code, &library, bits).run());
+  unsigned used = UINT_MAX;
+  for (const unsigned bits : target.vector_sizes()) {
+    std::optional<x86::Program> program =
+        bits < used ? Attempt(target, analysis, code, &library, bits).run() : std::nullopt;
+    if (program)
+      used = std::ranges::max(program->code, {},
+                              [](const x86::Instruction& it) { return it.form().vector_bits(); })
+                 .form()
+                 .vector_bits();
+    add(programs, std::move(program));
+  }
   std::erase_if(programs, [&](const x86::Program& it) {
     return it.code.size() > code.instructions + kLeastNodes;
   });

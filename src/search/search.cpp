@@ -62,6 +62,7 @@ class Search {
         jobs.push_back(launch([this, i] {
           while (propose(i)) {
           }
+          ++proposers_ended_;
         }));
       }
       if (observer_.scheduler != nullptr) {
@@ -98,6 +99,11 @@ class Search {
   /// Whether proofs alternate with a single chain, so that no clock decides anything.
   [[nodiscard]] bool is_in_step() const { return !deadline_ && options_.threads == 1; }
 
+  [[nodiscard]] bool has_no_move_left() const {
+    return options_.model_weight == 1 && !is_in_step() &&
+           proposers_ended_ == observer_.proposer->threads() && !verifier_.programs().has_move();
+  }
+
   bool propose(unsigned thread) {
     return !is_over_ && observer_.proposer->propose(verifier_, thread, is_over_);
   }
@@ -117,7 +123,7 @@ class Search {
     uint64_t size = deadline_ ? 1 : kBatch;
     for (uint64_t done = 0; left > 0 && !is_stopped_; done += kBatch) {
       const Clock::time_point before = Clock::now();
-      if (deadline_ && before >= *deadline_) break;
+      if ((deadline_ && before >= *deadline_) || has_no_move_left()) break;
       if (runs_proposer && done % kProposerInterval == 0) runs_proposer = propose(0);
       const uint64_t batch = std::min(left, size);
       runner.run(batch);
@@ -175,6 +181,7 @@ class Search {
   Seconds seconds_{};
   std::optional<Clock::time_point> deadline_;
   std::optional<Clock::time_point> proof_deadline_;
+  std::atomic<unsigned> proposers_ended_ = 0;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> chains_have_ended_ = false;
   std::atomic<bool> is_over_ = false;  ///< The search was stopped, or its chains have ended.

@@ -169,14 +169,15 @@ const Step* with_operation(Packer& packer, const Pack& goal, const Operation& op
 }
 
 bool is_whole(dag::Analysis& analysis, Value lane, unsigned width, const Match& match) {
-  const std::vector<dag::Bit>& bits = analysis.bit_sources.of(lane);
-  const dag::Sum& sum = analysis.sums.of(lane, width);
+  std::set<Value> origins;
+  for (const auto& [source, index] : analysis.bit_sources.of(lane)) {
+    if (source == nullptr || source == lane || !origins.insert(source).second) continue;
+    for (const Value arg : source->args) origins.insert(analysis.low_part(arg, width));
+  }
+  for (const auto& [term, multiple] : analysis.sums.of(lane, width).terms)
+    origins.insert(analysis.low_part(term, width));
   return std::ranges::all_of(match.args, [&](Value arg) {
-    return arg == nullptr || arg->args.empty() ||
-           (arg != lane && std::ranges::count(bits, arg, &dag::Bit::source) != 0) ||
-           std::ranges::any_of(sum.terms, [&](const auto& term) {
-             return analysis.low_part(term.first, width) == arg;
-           });
+    return arg == nullptr || arg->args.empty() || origins.contains(arg);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "passes/vector/rules.hpp"
 

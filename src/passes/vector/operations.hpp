@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dag/analysis.hpp"
-#include "x86/cpu.hpp"
+#include "x86/form.hpp"
 
 namespace supo::passes {
 

@@ -72,7 +72,8 @@ const Step* Packer::explore(const Pack& goal) {
   otherwise(by_factoring);
   const Reach reach = best != nullptr ? Reach::whole : Reach::any;
   attempt([&](Packer& packer, const Pack& pack) { return by_operation(packer, pack, reach); });
-  for (const auto rule : {by_table, by_select}) attempt(rule);
+  attempt(by_table);
+  otherwise(by_select);
   if (best == nullptr || analysis.sums.of(one, goal.width).terms.size() == 1) attempt(by_terms);
   if (is_lenient_) otherwise(by_shapes);
   if (best == nullptr) best = by_operation(*this, goal, Reach::wider);

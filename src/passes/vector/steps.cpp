@@ -16,6 +16,7 @@ constexpr float kSlot = 0.4F;
 constexpr float kPerCycleOfLatency = 0.12F;
 constexpr float kPerCycleOfThroughput = 0.8F;
 constexpr float kLoad = 0.6F;
+constexpr float kPerLoadedByte = 0.003F;  ///< A wide load is more likely to span two cache lines.
 constexpr float kScalarOperation = 0.6F;
 /// What is computed before a loop still takes a register.
 constexpr float kInvariantShare = 0.04F;
@@ -130,7 +131,7 @@ const Step* Steps::load(dag::Place place, unsigned size) {
                  .place = place,
                  .size = size,
                  .is_invariant = is_invariant(place.base),
-                 .cost = kLoad});
+                 .cost = kLoad + kPerLoadedByte * static_cast<float>(size)});
 }
 
 std::optional<float> Steps::scalar_cost(std::span<const Value> values) const {

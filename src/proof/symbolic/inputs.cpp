@@ -178,7 +178,7 @@ bool Inputs::may_be_any_pointer(Term term) {
 const Root* Inputs::origin(Term address) {
   if (const auto known = origins_.find(address); known != origins_.end()) return known->second;
   const std::vector<const Root*>& roots = sources(address);
-  if (roots.size() != 1) return origins_[address] = nullptr;
+  if (roots.size() != 1 || address->bits != 64) return origins_[address] = nullptr;
   const Root* const root = roots[0];
   const auto is_plain = [&](Term term) { return sources(term).empty(); };
   // (c ? p : p + 4) + 8 is p + (c ? 8 : 12).

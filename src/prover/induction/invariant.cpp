@@ -229,6 +229,26 @@ void Invariant::weaken(Tracked& value, bool is_first_round, std::span<const Term
   if (is_affine) value.binding.value = value.initial + step * resize(evidence_.counter, value.bits);
 }
 
+// What gains a + b * i in round i has gained a * i + b * i * (i - 1) / 2 before it. No sample shows
+// that, since each starts from what the invariant allows.
+void Invariant::sum_counters(Tracked& value) {
+  const Round& round = evidence_.rounds[value.side];
+  if (value.carried == nullptr || !value.initial || value.bits < 8 || !round.accesses.empty())
+    return;
+  const Term gain = value.carried->next - value.carried->now;
+  const Term step = round.is_affine(gain) && !round.is_invariant(gain)
+                        ? evidence_.at_node(value.side, gain)
+                        : Term();
+  if (!step) return;
+  const Term i = evidence_.counter;
+  const auto at = [&](uint64_t number) { return substitute(step, {{i, like(i, number)}}); };
+  const Term pairs = value.bits < 64
+                         ? extract(i * i - i, 1, value.bits)
+                         : resize(extract(i, 1, 63), 64) * ((i - like(i, 1)) | like(i, 1));
+  value.form = Tracked::Form::affine;
+  value.binding.value = value.initial + at(0) * resize(i, value.bits) + (at(1) - at(0)) * pairs;
+}
+
 bool Invariant::observe(Observation observed, unsigned target_rounds,
                         std::span<const Term> inner_counters) {
   const bool is_first_round = evidence_.observations.size() == evidence_.entries;
@@ -250,6 +270,9 @@ bool Invariant::observe(Observation observed, unsigned target_rounds,
     if (still_holds(value)) continue;
     must_relate = true;
     if (value.form != Tracked::Form::other) weaken(value, is_first_round, inner_counters);
+  }
+  for (Tracked& value : evidence_.tracked) {
+    if (is_first_round) sum_counters(value);
   }
   if (must_relate) relate_values(evidence_);
   if (!is_first_round && repeat.trial().node == node_) note_bytes_needed(repeat);

@@ -38,6 +38,7 @@ class Invariant {
   void track_invariant_memory();
   [[nodiscard]] bool is_in_scope(Term term) const;
   bool still_holds(Tracked& value);
+  void sum_counters(Tracked& value);
   void weaken(Tracked& value, bool is_first_round, std::span<const Term> inner_counters);
   void note_bytes_needed(Observation& repeat);
   std::vector<Term> inductive_facts(std::vector<Term> candidates);

@@ -208,11 +208,7 @@ class Relater {
 
   /// The columns that do not depend on the other values.
   std::vector<Term> fixed_columns(unsigned bits) {
-    const Term counter = evidence_.counter;
-    std::vector<Term> columns{resize(counter, bits)};
-    // A loop that only counts may add up its own counter.
-    if (evidence_.rounds[kTarget].accesses.empty() && bits < 64)
-      columns.push_back(extract(counter * counter - counter, 1, bits));
+    std::vector<Term> columns{resize(evidence_.counter, bits)};
     for (const Tracked& value : evidence_.tracked) {
       for (const Term term :
            {value.form == Tracked::Form::other ? Term() : value.binding.value, value.initial}) {
