@@ -15,6 +15,12 @@ install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/supo)
 install(DIRECTORY docs examples DESTINATION share/doc/supo PATTERN build EXCLUDE)
 install(DIRECTORY corpora DESTINATION share/doc/supo FILES_MATCHING PATTERN *.c PATTERN records EXCLUDE)
 
+install(PROGRAMS tools/serve-llm DESTINATION share/supo/tools)
+install(FILES tools/lib/setup.sh tools/lib/private_packages.sh tools/lib/fetch_model.py tools/lib/to_gguf.py
+        DESTINATION share/supo/tools/lib)
+file(CREATE_LINK ../share/supo/tools/serve-llm ${PROJECT_BINARY_DIR}/supo-serve-llm SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/supo-serve-llm DESTINATION bin)
+
 # The library is one archive of every part below the command line.
 add_library(libsupo STATIC)
 get_directory_property(parts DIRECTORY src BUILDSYSTEM_TARGETS)

@@ -9,6 +9,7 @@
 // Synthesis needs no path from there, and finds `blsr`.
 #include "search/chain_runner.hpp"
 
+#include <climits>
 #include <cmath>
 #include <utility>
 
@@ -23,6 +24,7 @@ namespace {
 constexpr uint64_t kSettlingProposals = 8'000;
 /// The shortest runs end after this many proposals without progress.
 constexpr uint64_t kPatience = 30'000;
+constexpr uint64_t kRepairStride = 250;
 constexpr size_t kMostElite = 8;
 /// What it takes to set a subproblem up, in the units of Chain::work().
 constexpr uint64_t kSubproblemWork = 300'000;
@@ -128,6 +130,9 @@ void ChainRunner::run_chain(uint64_t proposals) {
     spent_[is_synthesis_ ? kSynthesisRun : kOptimization] += chain_.work();
     if (chain_.step()) check_state();
     if (++idle_ == kSettlingProposals) flush();
+    // The fault is most likely one move from where the repair began, and a chain soon drifts away.
+    if (near_miss_ && idle_ % kRepairStride == 0 && idle_ < kPatience)
+      return_to(ScoredRewrite(*near_miss_));
     if (idle_ >= patience_) restart();
   }
 }
@@ -164,6 +169,7 @@ void ChainRunner::flush() {
 }
 
 void ChainRunner::end_run() {
+  near_miss_.reset();
   flush();
   if (best_ && problem_.restrictions.has_kept_accesses(pointers_to(best_->lines))) {
     if (elite_.size() == kMostElite) {
@@ -262,6 +268,12 @@ void ChainRunner::start_repair(const ScoredRewrite& from) {
   patience_ = uninterrupted_ = 2 * kPatience + 2'000 * from.lines.size();
   idle_ = 0;
   best_.reset();
+  near_miss_ = from;
+  least_distance_ = UINT_MAX;
+  return_to(from);
+}
+
+void ChainRunner::return_to(const ScoredRewrite& from) {
   chain_.start(from.lines,
                adjust({.bit_weight = 1000 / scale_,
                        .score_weight = 1,
@@ -269,7 +281,7 @@ void ChainRunner::start_repair(const ScoredRewrite& from) {
                        .slots = from.lines.size() + 3,
                        .dead_lines = 2}),
                from.lineage);
-  least_distance_ = chain_.distance();
+  least_distance_ = std::min(least_distance_, chain_.distance());
   check_state();
 }
 
@@ -279,6 +291,7 @@ void ChainRunner::start_optimization(const ScoredRewrite& from) {
   // A synthesised program or a seed may already lack the accesses that must be kept.
   const bool frees_accesses = !problem_.restrictions.has_kept_accesses(pointers_to(lines)) ||
                               (may_be_blocked_by_sharing() && random_.one_in(5));
+  near_miss_.reset();
   is_synthesis_ = false;
   patience_ = (kPatience + 1'000 * lines.size()) * luby(++starts_[kOptimization]);
   idle_ = 0;

@@ -30,6 +30,7 @@ class ChainRunner {
   void restart();
   void end_run();
   void start_synthesis();
+  void return_to(const ScoredRewrite& from);
   void start_repair(const ScoredRewrite& from);
   void start_optimization(const ScoredRewrite& from);
   ScoredRewrite choose_start();
@@ -63,7 +64,8 @@ class ChainRunner {
   unsigned least_distance_ = 0;
   std::optional<ScoredRewrite> best_;
   bool is_submitted_ = true;
-  uint64_t uninterrupted_ = 0;  ///< For this many proposals, no other repair may start.
+  std::optional<ScoredRewrite> near_miss_;  ///< What is being repaired.
+  uint64_t uninterrupted_ = 0;              ///< For this many proposals, no other repair may start.
 };
 
 }  // namespace supo::search

@@ -22,11 +22,12 @@ constexpr size_t kMostCounterexamplesKept = 64;
 /// Each attempt at a rewrite gets four times the effort of the one before.
 constexpr double kFirstEffort = 0.5;
 constexpr double kEffortFactorOfSeed = 32;
-constexpr Seconds kFirstTimeOfSeed{2};
+constexpr Seconds kFirstTimeOfSeed{3};
 constexpr unsigned kMostAttempts = 4;
 constexpr unsigned kMostAttemptsWithoutClock = 2;
 /// A model's program is rare and dear, so its proof gets all the effort at once.
 constexpr double kEffortForModel = 30;
+constexpr Seconds kTimeForModel{30};
 constexpr double kRepeatableEffortForModel = 8;
 constexpr Seconds kQuickTiming{0.08};
 /// A wrong program is worth repairing if it has at most this share of a random one's distance.
@@ -226,6 +227,7 @@ void Verifier::choose_chain_seeds() {
 Review Verifier::offer(std::span<const x86::Program> builds, const std::vector<std::string>& hints,
                        const std::atomic<bool>* cancel) {
   const proof::Limits limits{
+      .timeout = options_.is_repeatable ? std::nullopt : std::optional(kTimeForModel),
       .effort = options_.is_repeatable ? kRepeatableEffortForModel : kEffortForModel,
       .cancel = cancel,
       .hints = hints};

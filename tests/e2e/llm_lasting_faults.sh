@@ -47,4 +47,4 @@ SECONDS=0
 exits 0 search --target low.o --json --threads 1 --time 1s --llm-url "$url" --llm-parallel 3
 ((SECONDS < 60)) || die "the search waited for the server"
 json '.results[0] | .search.proposals > 0 and .llm.requests == 3 and .llm.replies == 0'
-lacks . err
+warned 'before the model had answered'

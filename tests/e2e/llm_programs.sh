@@ -15,13 +15,13 @@ test ! -e supo-out/low.s
 compile bits.o -O2 -g <<'END'
 unsigned parity(unsigned x, unsigned y) {
   x ^= y, x ^= x >> 16, x ^= x >> 8, x ^= x >> 4, x ^= x >> 2;
-  return (x ^ x >> 1) & 1;
+  return ((x ^ x >> 1) & 1) + 2 * y;
 }
 END
-assembly near 'xor edi, edx; popcnt eax, edi; and eax, 1; ret'
+assembly near 'xor edi, edx; popcnt eax, edi; and eax, 1; lea eax, [rax+2*rsi]; ret'
 serve near
 ask --target bits.o
 json '.results[0] | .status == "unchanged" and .llm.programs == 1'
-usual --target bits.o --phase optimization --iterations 200k
+usual --target bits.o --phase optimization --iterations 50k
 improved
-json '.results[0] | .after.instructions <= 3 and .llm.accepted == 1'
+json '.results[0] | .after.instructions <= 4 and .llm.accepted == 1'

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the scripts in tools/ share: installing packages, and building a CMake preset.
 
+script=$(realpath -s "$0")
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.." || exit
 
 declare -A packages=(
@@ -12,6 +13,7 @@ declare -A packages=(
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"
+  [llm]="cmake g++ gcc ninja-build python3-venv"
   [fuzz]="clang-19 jq libclang-rt-19-dev llvm-19"
 )
 # What is looked for where packages have other names. CMake looks for the libraries.
@@ -21,6 +23,7 @@ declare -A programs=(
   [package]="dpkg-shlibdeps file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3"
+  [llm]="cmake g++ python3"
   [fuzz]="clang++-19 jq"
 )
 
@@ -38,7 +41,7 @@ die() {
 # Prints the script's opening comment if the first argument asks for help.
 offer_help() {
   [[ ${1-} == -h || ${1-} == --help ]] || return 0
-  sed -n '2,/^[^#]/s/^# \?//p' "tools/${0##*/}"
+  sed -n '2,/^[^#]/s/^# \?//p' "tools/$(basename "$(readlink -f "$script")")"
   exit 0
 }
 
