@@ -84,7 +84,7 @@ class Prover {
     if (unrolled && is_decided(*unrolled)) return *unrolled;
     if (auto refuted = refute(Thoroughness::quick)) return {*refuted};
     Result inductive = prove_by_induction(target, rewrite, contract, limits_);
-    if (is_decided(inductive)) return inductive;
+    if (is_decided(inductive) || (!unrolled && !limits_.wants_bounded)) return inductive;
     if (auto refuted = refute(Thoroughness::full)) return {*refuted};
     Result result = unrolled ? *unrolled : prove_by_unrolling();
     if (auto* const bounded = std::get_if<Bounded>(&result.verdict))

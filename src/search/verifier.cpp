@@ -22,7 +22,7 @@ constexpr size_t kMostCounterexamplesKept = 64;
 /// Each attempt at a rewrite gets four times the effort of the one before.
 constexpr double kFirstEffort = 0.5;
 constexpr double kEffortFactorOfSeed = 32;
-constexpr Seconds kFirstTimeOfSeed{3};
+constexpr Seconds kFirstTime{3};
 constexpr unsigned kMostAttempts = 4;
 constexpr unsigned kMostAttemptsWithoutClock = 2;
 /// A model's program is rare and dear, so its proof gets all the effort at once.
@@ -408,12 +408,12 @@ bool Verifier::prove_next(std::optional<Clock::time_point> deadline,
                        .cancel = cancel,
                        .relation = entry.candidate.relation};
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
-  if (entry.is_seed) {
-    // It is most likely right, and may need much effort; but others wait.
-    limits.effort *= deadline ? kEffortFactorOfSeed : 2;
-    limits.timeout =
-        std::min(limits.timeout, std::optional(kFirstTimeOfSeed * std::pow(3, entry.attempts)));
-  }
+  // A seed is most likely right, and may need much effort. But others wait, and effort is only
+  // roughly time.
+  limits.wants_bounded = !entry.is_seed || options_.accept.bounded || problem().long_inputs.empty();
+  if (entry.is_seed) limits.effort *= deadline ? kEffortFactorOfSeed : 2;
+  limits.timeout =
+      std::min(limits.timeout, std::optional(kFirstTime * std::pow(3, entry.attempts)));
   const proof::Result proof = prove_once(region_.body.program, rewrite, region_.contract, limits);
   const proof::Verdict& verdict = proof.verdict;
   waiting->candidate.proof_seconds = entry.candidate.proof_seconds += proof.seconds;

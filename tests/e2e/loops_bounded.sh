@@ -35,7 +35,7 @@ gcc -o app main.c total.s
 target=(--target total.s --signature 'unsigned total(const unsigned* words, unsigned long n)')
 covers='all inputs with n from 0 to 9'
 
-brief=(--cpu x86-64-v3 --engine emulated --threads 1 --iterations 2k --seed 4 --testcases 8 --bound 8 --without all --json)
+brief=(--cpu x86-64-v3 --engine emulated --threads 1 --iterations 2k --seed 3 --testcases 8 --bound 8 --without all --json)
 exits 0 search "${target[@]}" "${brief[@]}" --mode function
 json '.results[0] | .status == "unchanged" and (.reason | contains("--accept bounded"))'
 

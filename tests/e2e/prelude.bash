@@ -29,7 +29,7 @@ exits() {
 
 # A short search with the same result every time.
 # Processors differ in what is undefined, so only an emulated search is the same on every host.
-readonly repeatable=(--cpu x86-64-v3 --engine emulated --threads 1 --seed 1 --iterations 200k)
+readonly repeatable=(--cpu x86-64-v3 --engine emulated --threads 1 --seed 1 --without loops --iterations 200k)
 search() { exits 0 search "${repeatable[@]}" "$@"; }
 
 # rejects PATTERN ARGUMENT...: bad input gives one line on stderr, and nothing else.

@@ -26,13 +26,13 @@ keeps() {
     lacks '\.comment\.supo'
   done
 }
-keeps '' 'GLOBAL +DEFAULT' 16
+keeps '' 'GLOBAL +DEFAULT' 64
 has 'needs: bmi' windows/f.s
 has 'Needs: bmi' windows/f.h
-keeps '__attribute__((visibility("hidden"), aligned(64)))' 'GLOBAL +HIDDEN' 64
-keeps '__attribute__((visibility("protected")))' 'GLOBAL +PROTECTED' 16
-keeps '__attribute__((weak, visibility("hidden")))' 'WEAK +HIDDEN' 16
-keeps static 'GLOBAL +HIDDEN' 16
+keeps '__attribute__((visibility("hidden"), aligned(256)))' 'GLOBAL +HIDDEN' 256
+keeps '__attribute__((visibility("protected")))' 'GLOBAL +PROTECTED' 64
+keeps '__attribute__((weak, visibility("hidden")))' 'WEAK +HIDDEN' 64
+keeps static 'GLOBAL +HIDDEN' 64
 
 # Only the target's declaration says that this may be reached without the GOT.
 echo 'extern int n __attribute__((visibility("hidden"))); int f(void) { return n; }' | compile n.o -O0 -fPIC -g

@@ -80,12 +80,14 @@ exits 0 search --target f.s "${brief[@]}"
 has 'dropped: it is wrong' err
 json '.results[0].after.listing | any(test("edi"))'
 
-# The first version's sample, of which 1000 proposals are left.
-jq --slurpfile now saved '(.job[] | select(.name == "target")) = ($now[0].job[] | select(.name == "target"))' \
-  "$root/tests/samples/version1.checkpoint.json" >"$checkpoint"
-total=$(jq '.searches[0].proposals + 1000' "$checkpoint")
-exits 0 search --target f.s --cpu x86-64-v3 --engine emulated --threads 1 --iterations "$total" --resume --json
-json ".results[0] | .status == \"improved\" and .search.proposals - $total >= 0 and .search.proposals - $total < 100"
+# Each version's sample, of which 1000 proposals are left.
+for version in 1 2; do
+  jq --slurpfile now saved '(.job[] | select(.name == "target")) = ($now[0].job[] | select(.name == "target"))' \
+    "$root/tests/samples/version$version.checkpoint.json" >"$checkpoint"
+  total=$(jq '.searches[0].proposals + 1000' "$checkpoint")
+  exits 0 search --target f.s --cpu x86-64-v3 --engine emulated --threads 1 --iterations "$total" --resume --json
+  json ".results[0] | .status == \"improved\" and .search.proposals - $total >= 0 and .search.proposals - $total < 100"
+done
 
 # Windows, in one of two functions.
 rm -r supo-out

@@ -171,7 +171,10 @@ TEST(Corpora, SignaturesAgreeWithDwarf) {
       const std::string prototype = prototype_in(source, function.name);
       Contract declared = build({.signature = prototype});
       // DWARF has no `[static N]`.
-      for (Parameter& parameter : declared.parameters) parameter.declared_bytes = 0;
+      for (Parameter& parameter : declared.parameters) {
+        parameter.declared_bytes = 0;
+        parameter.declared_size = {};
+      }
       const Contract compiled =
           build(file, function, {.source = SourceFacts{.mixes_pointers = false}});
       EXPECT_EQ(summary(declared), summary(compiled)) << prototype;

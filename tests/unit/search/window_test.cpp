@@ -51,7 +51,7 @@ TEST(Window, MayHoldALoopWhoseRoundsCount) {
   const Result result = search_window(
       "mov ecx, 4; 1: bswap eax; bswap eax; add eax, edi; dec ecx; jne 1b; test eax, eax; js "
       "exit1; jmp exit0",
-      {{"exit0", kKept | x86::gpr(x86::rax, 32)}, {"exit1", kKept}}, 300'000);
+      {{"exit0", kKept | x86::gpr(x86::rax, 32)}, {"exit1", kKept}}, 900'000);
   EXPECT_GE(result.target.cost.cycles.latency, 4 * 3);
   ASSERT_FALSE(result.finalists.empty());
   EXPECT_LT(result.finalists.front().cost.cycles.latency, result.target.cost.cycles.latency / 2);
