@@ -78,7 +78,7 @@ Sum Sums::compute(Value value, unsigned bits) {
 }
 
 Sum Sums::of_extension(Value narrow, bool is_signed, unsigned bits) {
-  const Sum whole{{{graph_.resize(narrow, 64, is_signed), 1}}};
+  Sum whole{{{graph_.resize(narrow, 64, is_signed), 1}}};
   if (narrow->is_constant()) return compute(whole.terms.begin()->first, bits);
   if (narrow->bits == 1) return whole;
   const Sum& inner = of(narrow, narrow->bits);

@@ -88,8 +88,7 @@ class Interpolator {
       if (power % 2 != 0) fail<Unsupported>("a product does not start at a word");
       return power / 2;
     };
-    for (size_t i = 0; i < words.size(); ++i) {
-      const auto& [position, word] = words[i];
+    for (const auto& [position, word] : words) {
       if (const auto power = powers_[position][count_])
         polynomial.addends.emplace(word_power(*power), word);
     }

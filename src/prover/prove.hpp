@@ -24,8 +24,9 @@ struct Limits {
   std::optional<unsigned> bound;   ///< On the rounds of each loop; chosen by the prover if unset.
   std::filesystem::path emit_smt;  ///< If not empty, a folder that receives each query.
   const std::atomic<bool>* cancel = nullptr;
-  /// If not, where induction fails on a loop of any length, no bounded proof is sought.
-  bool wants_bounded = true;
+  /// If not, a loop of any length gets only induction: no bounded proof, and no short
+  /// counterexample.
+  bool unrolls_long_loops = true;
   bool finds_leaks = false;  ///< Set Result::reveals, where the contract allows a leak.
   /// That of an earlier proof by induction, if there was one. It is checked before all else.
   std::vector<std::string> relation;

@@ -82,9 +82,10 @@ class Prover {
     std::optional<Result> unrolled;
     if (!is_variable || !both_loop) unrolled = prove_by_unrolling();
     if (unrolled && is_decided(*unrolled)) return *unrolled;
-    if (auto refuted = refute(Thoroughness::quick)) return {*refuted};
+    if (auto refuted = limits_.unrolls_long_loops ? refute(Thoroughness::quick) : std::nullopt)
+      return {*refuted};
     Result inductive = prove_by_induction(target, rewrite, contract, limits_);
-    if (is_decided(inductive) || (!unrolled && !limits_.wants_bounded)) return inductive;
+    if (is_decided(inductive) || (!unrolled && !limits_.unrolls_long_loops)) return inductive;
     if (auto refuted = refute(Thoroughness::full)) return {*refuted};
     Result result = unrolled ? *unrolled : prove_by_unrolling();
     if (auto* const bounded = std::get_if<Bounded>(&result.verdict))

@@ -410,7 +410,8 @@ bool Verifier::prove_next(std::optional<Clock::time_point> deadline,
   if (deadline) limits.timeout = std::max<Seconds>(*deadline - Clock::now(), Seconds(0.01));
   // A seed is most likely right, and may need much effort. But others wait, and effort is only
   // roughly time.
-  limits.wants_bounded = !entry.is_seed || options_.accept.bounded || problem().long_inputs.empty();
+  limits.unrolls_long_loops =
+      !entry.is_seed || options_.accept.bounded || problem().long_inputs.empty();
   if (entry.is_seed) limits.effort *= deadline ? kEffortFactorOfSeed : 2;
   limits.timeout =
       std::min(limits.timeout, std::optional(kFirstTime * std::pow(3, entry.attempts)));

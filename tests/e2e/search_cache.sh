@@ -25,7 +25,7 @@ done
 cached --objective size && searches
 
 function_file tight.s 'xor eax, eax; 1: add eax, [rdi]; add rdi, 4; cmp rdi, rsi; jne 1b'
-vain() { exits 0 search --target tight.s --cpu x86-64-v3 --threads 1 --cache cache --json "$@"; }
+vain() { exits 0 search --target tight.s --cpu x86-64-v3 --threads 1 --without loops --cache cache --json "$@"; }
 vain --iterations 10k
 vain --iterations 10k
 json '.results[0] | .status == "unchanged" and .search.proposals == 0'

@@ -17,7 +17,7 @@ header = pack("<8s6Q48x", b"PERFILE2", 104, 80, 104, 80, 184, len(data))
 open("perf.data", "wb").write(header + pack("<24xQ48x", 3) + data)
 END
 
-exits 0 search --target lib.so --profile perf.data --cpu x86-64-v3 --engine emulated --threads 1 --iterations 400k --json
+exits 0 search --target lib.so --profile perf.data --cpu x86-64-v3 --engine emulated --threads 1 --iterations 400k --without loops --json
 json '[.results[] | .function, .share, .status] == ["hot", 0.75, "improved", "warm", 0.25, "improved"]'
 json '[.results[].search.proposals] | add <= 400000'
 exits 0 replace --target lib.so --proof supo-out/*.proof.json --output new.so
