@@ -121,6 +121,7 @@ class Benchmark {
     std::vector<std::vector<Harness::Loop*>> loops;  ///< By program and placement.
     std::vector<Samples> samples;                    ///< By program.
     size_t passes = 1;                               ///< In a sample.
+    unsigned copies = 1;                             ///< Of the program in a loop.
   };
 
   [[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
@@ -157,7 +158,7 @@ class Benchmark {
     for (const Mode mode : kModes) {
       Series& series = series_[static_cast<size_t>(mode)];
       series = {std::vector<std::vector<Harness::Loop*>>(programs_.size()),
-                std::vector(programs_.size(), Samples(kPlacements))};
+                std::vector(programs_.size(), Samples(kPlacements)), 1, harness.copies(mode)};
       for (size_t placement = 0; placement < kPlacements; ++placement) {
         for (const size_t i : shuffled(programs_.size(), random_)) {
           series.loops[i].push_back(place(harness, programs_[i], mode, placement));
@@ -200,7 +201,7 @@ class Benchmark {
           next_ = first;
           run_passes(i, series.loops[i][placement], 1);
           series.samples[i][placement].push_back(
-              run_passes(i, series.loops[i][placement], series.passes));
+              run_passes(i, series.loops[i][placement], series.passes) / series.copies);
         }
       }
     }

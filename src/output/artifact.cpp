@@ -120,7 +120,8 @@ Artifact make_artifact(const region::Region& region, const x86::Program& rewrite
       return id < rewrite.symbols.size() &&
              constant_named(target.program, rewrite.symbols[id].name) != nullptr;
     };
-    if (std::ranges::none_of(rewrite.code, uses_shared)) throw;
+    const bool is_cancelled = limits.cancel != nullptr && *limits.cancel;
+    if (is_cancelled || std::ranges::none_of(rewrite.code, uses_shared)) throw;
     return attempt(Constants::borrowed);
   }
 }

@@ -32,9 +32,9 @@ json '.results[0] | .status == "unchanged" and .search.proposals == 0'
 vain --iterations 30k
 json '.results[0].search.proposals == 30000'
 
-exits 0 search --target tight.s --time 50ms --no-cache
+exits 0 search --target tight.s --time 1m --iterations 1k --without loops --no-cache
 [[ ! -e $XDG_CACHE_HOME ]] || die '--no-cache wrote a cache'
-exits 0 search --target tight.s --time 50ms
+exits 0 search --target tight.s --time 1m --iterations 1k --without loops
 [[ -d $XDG_CACHE_HOME/supo ]] || die 'no cache was written'
 search --target two.s --json --cache two.s/folder && searches
 has 'nothing is added to the cache' err

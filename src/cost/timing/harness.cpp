@@ -60,11 +60,22 @@ unsigned vector_bits_of(std::span<const x86::Instruction> code, unsigned bits = 
   return bits;
 }
 
+/// Whether it is short, and does the same again at any address.
+bool is_worth_copying(const x86::Program& program) {
+  constexpr size_t kMostInstructions = 8;
+  const std::vector<x86::Instruction> code = inlined(program).code;
+  return code.size() <= kMostInstructions && std::ranges::all_of(code, [](const auto& it) {
+           return it.form().flow == x86::Flow::next && it.address.symbol == x86::kNoSymbol &&
+                  !semantics::effects(it).stores;
+         });
+}
+
 }  // namespace
 
 Harness::Harness(std::span<const x86::Program> programs, const contract::Contract& contract,
                  size_t patches)
     : patches_(patches) {
+  if (std::ranges::all_of(programs, is_worth_copying)) copies_ = 16;
   RegisterSet live;
   for (const x86::Register output : contract.outputs) live |= output;
   for (const contract::Exit& exit : contract.exits) live |= exit.live;
@@ -72,9 +83,11 @@ Harness::Harness(std::span<const x86::Program> programs, const contract::Contrac
   unsigned vector_bits = 128;
   for (const x86::Program& program : programs) {
     vector_bits = vector_bits_of(program.code, vector_bits);
+    RegisterSet written;
     for (const x86::Instruction& instruction : inlined(program).code) {
       const semantics::Effects effects = semantics::effects(instruction);
-      reads |= effects.reads;
+      reads |= effects.reads - written;
+      if (copies_ > 1) written |= effects.writes;
       if (&program != programs.data()) continue;
       outputs_ |= effects.writes & (live - x86::gpr(x86::rsp));
       stores_ |= effects.stores;
@@ -117,6 +130,7 @@ class Harness::Writer {
   Writer(const Harness& harness, Mode mode, const x86::Program& program)
       : harness_(harness),
         is_chained_(mode == Mode::latency),
+        copies_(harness.copies(mode)),
         vector_bits_(vector_bits_of(program.code)) {
     for (const x86::Register input : harness.inputs_) takes_ |= input;
     RegisterSet used = takes_ | harness.outputs_;
@@ -150,6 +164,11 @@ class Harness::Writer {
     load_inputs();
     const size_t head = a_.offset();
     a_.embed(body.data(), body.size());
+    for (unsigned copy = 1; copy < copies_; ++copy) {
+      if (spills_cursor_) a_.mov(cursor_, variable(saved_cursor));
+      load_inputs();
+      a_.embed(body.data(), body.size());
+    }
     if (is_chained_) wait_for_results();
     if (spills_cursor_) a_.mov(cursor_, variable(saved_cursor));
     a_.add(cursor_, harness_.record_bytes_);
@@ -266,6 +285,7 @@ class Harness::Writer {
   x86::Assembly assembly_;
   jit::Assembler& a_ = assembly_.assembler;
   bool is_chained_;
+  unsigned copies_;
   unsigned vector_bits_;
   bool has_avx_ = x86::host_cpu().features.contains({x86::Feature::avx});
   uint32_t move_ = has_avx_ ? Inst::kIdVmovups : Inst::kIdMovups;

@@ -18,6 +18,10 @@ class Harness {
 
   [[nodiscard]] Bytes record(const Input& input) const;
 
+  /// How often a Loop runs the program on each record. A program of a few instructions runs several
+  /// times, or the loop's own branch would hide it.
+  [[nodiscard]] unsigned copies(Mode mode) const { return mode == Mode::latency ? 1 : copies_; }
+
   /// Places a Loop at the start of the next free pages, with the program `offset` bytes into a
   /// cache line. A jump or return that leaves the program ends its run.
   Loop* place(const x86::Program& program, std::span<const uint64_t> symbol_addresses, Mode mode,
@@ -30,6 +34,7 @@ class Harness {
   x86::RegisterSet outputs_;
   bool reads_flags_ = false;
   bool stores_ = false;
+  unsigned copies_ = 1;
   size_t patches_ = 0;
   size_t record_bytes_ = 0;
 };

@@ -166,7 +166,9 @@ const Step* Shuffler::coarse_last(const ByteMap& goal) {
     std::optional<unsigned>& place = places.emplace_back();
     if (std::ranges::all_of(word, &Byte::is_any)) continue;
     const std::vector<Byte> lanes = units_in(word, kLane);
-    if (lanes.size() != 1 || filled.at(lanes[0].index / kLane) == kLane) return nullptr;
+    if (lanes.size() != 1 || lanes[0].index >= fine.size() ||
+        filled[lanes[0].index / kLane] == kLane)
+      return nullptr;
     place = lanes[0].index +
             std::exchange(filled[lanes[0].index / kLane], filled[lanes[0].index / kLane] + 4);
     std::ranges::copy(word, fine.begin() + *place);

@@ -272,7 +272,7 @@ bool Invariant::observe(Observation observed, unsigned target_rounds,
     if (value.form != Tracked::Form::other) weaken(value, is_first_round, inner_counters);
   }
   for (Tracked& value : evidence_.tracked) {
-    if (is_first_round) sum_counters(value);
+    if (is_first_round && hints_.empty()) sum_counters(value);
   }
   if (must_relate) relate_values(evidence_);
   if (!is_first_round && repeat.trial().node == node_) note_bytes_needed(repeat);

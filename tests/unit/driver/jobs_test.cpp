@@ -5,6 +5,7 @@
 #include "helpers/assemble.hpp"
 #include "output/artifact.hpp"
 #include "output/result_files.hpp"
+#include "prover/memo.hpp"
 #include "supo/supo.hpp"
 
 namespace supo::driver {
@@ -29,6 +30,19 @@ TEST(Artifact, RecordsTheBytesOfItsObject) {
   const binary::File object = binary::File::from_bytes("f.o", artifact.object);
   EXPECT_EQ(artifact.record.rewrite.machine_code, object.code(object.find("f")));
   EXPECT_EQ(artifact.record.verdict, "proved");
+}
+
+TEST(Artifact, IsNoneRatherThanAWorseOneIfItsProofIsCancelled) {
+  const region::Region whole{
+      .function = {"f"},
+      .body = body_of("and edi, 1; lea rcx, [rip+table]; mov eax, [rcx+4*rdi]; ret\n"
+                      ".section .rodata; table: .long 3, 14; .size table, 8; .text"),
+      .contract = contract::build({.live_out = "eax"})};
+  const x86::Program& program = whole.body.program;
+  ASSERT_EQ(name(proof::prove_once(program, program, whole.contract, {}).verdict), "proved");
+  const std::atomic<bool> cancel = true;
+  EXPECT_ANY_THROW(
+      output::make_artifact(whole, program, x86::find_cpu("x86-64-v3"), {.cancel = &cancel}));
 }
 
 TEST(Artifact, IsRefusedForAWrongRewrite) {

@@ -30,7 +30,10 @@ std::vector<std::string> expect_result(Pass pass, const Kernel& kernel, const st
                                        const std::string& flags = "-O1",
                                        contract::Options options = {}) {
   const binary::File file = test::compile(
-      "#include <stddef.h>\n#include <stdint.h>\n" + kernel.signature + kernel.body, flags);
+      std::string(kernel.signature.find("__m") != std::string::npos ? "#include <immintrin.h>\n"
+                                                                    : "") +
+          "#include <stddef.h>\n#include <stdint.h>\n" + kernel.signature + kernel.body,
+      flags);
   const binary::Function& function = file.find("f");
   const x86::Program target = semantics::decode_modelled(file.code(function));
   options.signature = kernel.signature;
@@ -129,6 +132,12 @@ TEST(Pack, FindsOperationsHoweverTheyAreSpelt) {
     for (const char* cpu : {"x86-64-v2", "x86-64-v3", "icelake-server"})
       expect_result(pack, kernel, cpu);
   }
+}
+
+TEST(Pack, TriesNarrowVectorsOnAWideArgument) {
+  const Kernel planes{"void f(uint8_t out[static 32], __m256i v)",
+                      each(32, "out[i] = ((__v32qu)v)[i % 8 * 4 + i / 8]"), "vpermb", 5};
+  expect_result(pack, planes, "icelake-server", "-O1 -mavx2");
 }
 
 TEST(Pack, SolvesForPermutationsTablesAndLinearMaps) {
