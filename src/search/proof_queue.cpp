@@ -68,12 +68,17 @@ bool ProofQueue::push(Entry entry) {
 }
 
 /// It alternates between the cheapest of all and the cheapest of those tried least, so that neither
-/// a hard proof nor a stream of easy ones holds up the other.
+/// a hard proof nor a stream of easy ones holds up the other. But each seed that may still win gets
+/// its first attempt before any gets another.
 std::optional<ProofQueue::Entry> ProofQueue::pop() {
   std::erase_if(waiting_, [&](const Entry& entry) { return !is_wanted(entry); });
   if (waiting_.empty()) return std::nullopt;
-  const auto next =
+  auto next =
       retries_next_ ? waiting_.begin() : std::ranges::min_element(waiting_, {}, &Entry::attempts);
+  const auto untried = std::ranges::find_if(waiting_, [&](const Entry& it) {
+    return it.is_seed && it.attempts == 0 && it.score < best_score();
+  });
+  if (untried != waiting_.end() && (next->attempts > 0 || !retries_next_)) next = untried;
   retries_next_ = !retries_next_;
   Entry entry = std::move(*next);
   waiting_.erase(next);

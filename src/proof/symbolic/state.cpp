@@ -59,8 +59,11 @@ Slice select_byte(Term condition, Slice then, Slice otherwise) {
   if (then.low == otherwise.low && then.whole->bits == otherwise.whole->bits) {
     return {select(condition, then.whole, otherwise.whole), then.low};
   }
-  const Term byte = extract(then.whole, then.low, 8);
-  return {select(condition, byte, extract(otherwise.whole, otherwise.low, 8))};
+  // The widest words that have the byte at the same place, so that elements stay in one piece.
+  const unsigned bits =
+      1U << std::countr_zero((then.low - otherwise.low) | then.whole->bits | otherwise.whole->bits);
+  const auto word = [&](Slice byte) { return extract(byte.whole, byte.low / bits * bits, bits); };
+  return {select(condition, word(then), word(otherwise)), then.low % bits};
 }
 
 std::vector<x86::Register> whole_registers(x86::RegisterSet set) {

@@ -102,6 +102,26 @@ TEST(RemoveBranches, TurnsAnySortIntoANetwork) {
   expect_result(remove_branches, median, "x86-64", "-O0");
 }
 
+// gcc swaps two neighbours with one shuffle, and one store that overlaps the next load.
+TEST(RemoveBranches, IsProvedAgainstStoresOfPairs) {
+  const std::string signature = "void f(int v[static 8])";
+  const std::string body = each(7,
+                                "for (int j = 0; j < 7 - i; j++) if (v[j] > v[j+1]) { int t = "
+                                "v[j]; v[j] = v[j+1]; v[j+1] = t; }");
+  const binary::File pairs = test::compile(signature + body, "-O2 -march=x86-64-v3");
+  const binary::File plain = test::compile(signature + body, "-O1");
+  const auto program = [](const binary::File& file) {
+    return semantics::decode_modelled(file.code(file.find("f")));
+  };
+  const contract::Contract contract =
+      contract::build(pairs, pairs.find("f"), {.signature = signature});
+  const Programs networks = remove_branches(
+      {program(plain), contract, x86::find_cpu("x86-64-v3"), [](x86::Mnemonic) { return true; }});
+  ASSERT_FALSE(networks.empty());
+  EXPECT_EQ(name(proof::prove(program(pairs), networks.back(), contract, {.effort = 10}).verdict),
+            "proved");
+}
+
 TEST(SortingNetwork, SortsEveryInputOfZerosAndOnes) {
   for (size_t size = 2; size <= 11; ++size) {
     for (unsigned bits = 0; bits < 1U << size; ++bits) {
