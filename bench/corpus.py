@@ -37,6 +37,12 @@ def read_corpus(name: str) -> list[Kernel]:
     return [Kernel(path, march, found[2], found[1]) for found in definitions]
 
 
+def read_known() -> dict[tuple[str, str], int]:
+    lines = (ROOT / "corpora" / "known.txt").read_text().splitlines()
+    rows = [line.split() for line in lines if line and not line.startswith("#")]
+    return {(corpus, name): int(count) for corpus, name, count in rows}
+
+
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
