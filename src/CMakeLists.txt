@@ -36,6 +36,8 @@ supo_part(dag supo_mir)
 supo_part(decompiler supo_dag supo_region)
 supo_part(source supo_contract Boost::json ${CMAKE_DL_LIBS})
 supo_part(proof supo_contract PkgConfig::Z3)
+supo_part(tensor supo_support)
+supo_part(tensor_proof supo_cfg supo_semantics supo_tensor Boost::headers)
 supo_part(sandbox supo_contract)
 supo_part(capture supo_sandbox)
 supo_part(cost supo_sandbox)
@@ -49,13 +51,18 @@ supo_part(output supo_patch supo_search supo_source)
 supo_part(baseline supo_decompiler supo_search supo_source)
 supo_part(checkpoint supo_output)
 supo_part(cluster supo_record supo_search ${CMAKE_DL_LIBS})
-supo_part(driver supo_baseline supo_capture supo_checkpoint supo_cluster supo_llm)
+supo_part(kernel supo_mir supo_output supo_tensor_proof)
+supo_part(driver supo_baseline supo_capture supo_checkpoint supo_cluster supo_kernel supo_llm)
 supo_part(cli supo_driver Boost::program_options)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS SUPO_VERSION="${PROJECT_VERSION}")
 
 include(${PROJECT_SOURCE_DIR}/cmake/libclang.cmake)
 target_include_directories(supo_source SYSTEM PRIVATE ${SUPO_LIBCLANG_INCLUDE_DIR})
 target_compile_definitions(supo_source PRIVATE ${SUPO_LIBCLANG_DEFINITIONS})
+
+# Its loops run on every float, and must be vectorised.
+set_source_files_properties(tensor_proof/functions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-O3;-fno-trapping-math;-mprefer-vector-width=512")
 
 # These use all of AsmJit's names.
 set_source_files_properties(sandbox/native/guards.cpp sandbox/native/harness.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -84,3 +91,11 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cost/tables.txt)
 file(READ cost/tables.txt tables)
 file(CONFIGURE OUTPUT cost/tables.inc CONTENT "R\"(@tables@)\"\n" @ONLY)
 target_include_directories(supo_cost PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# So does the script that traces numpy.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernel/python/tracer.py kernel/python/supo_numpy.py)
+foreach(script tracer supo_numpy)
+  file(READ kernel/python/${script}.py text)
+  file(CONFIGURE OUTPUT kernel/${script}.inc CONTENT "R\"python(@text@)python\"\n" @ONLY)
+endforeach()
+target_include_directories(supo_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -57,7 +57,8 @@ Policy read_policy(const Arguments& arguments) {
 OptionGroup target_options() {
   OptionGroup group{
       "The function and its contract",
-      {{"target", "FILE", "An x86-64 ELF file, assembly in either syntax, or C source"},
+      {{"target", "FILE",
+        "An x86-64 ELF file, assembly in either syntax, C source, or numpy in a .py file"},
        {"function", "NAME", "A symbol, or a C++ name with or without its parameters"},
        {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
        {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},

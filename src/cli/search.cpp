@@ -5,6 +5,7 @@
 #include "cli/common_options.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/json.hpp"
+#include "cli/kernel.hpp"
 #include "cli/search_report.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/launch.hpp"
@@ -177,6 +178,7 @@ driver::SearchJob read_job(const Arguments& arguments) {
 
 /// `leader` is null unless a launcher started several ranks.
 ExitStatus search_with(const Arguments& arguments, cluster::Leader* leader) {
+  if (targets_kernel(arguments)) return search_kernel(arguments);
   driver::SearchJob job = read_job(arguments);
   job.leader = leader;
   if (leader != nullptr && !arguments.has("threads"))

@@ -4,10 +4,12 @@
 #include "cli/comparison.hpp"
 #include "cli/dot.hpp"
 #include "cli/json.hpp"
+#include "cli/kernel.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "driver/input.hpp"
 #include "driver/optimise.hpp"
+#include "kernel/record.hpp"
 #include "output/artifact.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -65,6 +67,8 @@ std::string prompt_text(const Arguments& arguments) {
 }
 
 ExitStatus perform_show(const Arguments& arguments) {
+  if (targets_kernel(arguments) || kernel::is_record(arguments.required("target")))
+    return show_kernel(arguments);
   if (const std::string target = arguments.required("target");
       target.ends_with(record::kExtension)) {
     const record::Record record = record::read(target);

@@ -2,6 +2,7 @@
 
 #include "cli/common_options.hpp"
 #include "cli/json.hpp"
+#include "cli/kernel.hpp"
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "contract/deviation.hpp"
@@ -62,6 +63,7 @@ std::string verification_text(const driver::Verification& verification, const x8
 }
 
 ExitStatus perform_verify(const Arguments& arguments) {
+  if (targets_kernel(arguments)) return verify_kernel(arguments);
   VerifyOptions options{.target = read_target(arguments),
                         .rewrite = arguments.required("rewrite"),
                         .bound = arguments.count<unsigned>("bound")};

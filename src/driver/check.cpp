@@ -9,6 +9,7 @@
 #include "driver/against.hpp"
 #include "driver/policy.hpp"
 #include "driver/verify.hpp"
+#include "kernel/commands.hpp"
 #include "output/artifact.hpp"
 #include "output/purposes.hpp"
 #include "output/result_files.hpp"
@@ -69,7 +70,8 @@ class RecordCheck {
 
   Check run() && {
     try {
-      examine(record::read(check_.path));
+      kernel::is_record(check_.path) ? examine(kernel::read_record(check_.path))
+                                     : examine(record::read(check_.path));
       check_.status = Check::Status::holds;
     } catch (const Error& error) {
       check_.status = is_read_ ? Check::Status::failed : Check::Status::damaged;
@@ -79,6 +81,13 @@ class RecordCheck {
   }
 
  private:
+  void examine(const kernel::Record& stored) {
+    is_read_ = true;
+    check_.function = stored.spec.name;
+    check_.reason = kernel::check(stored, options_);
+    check_.verdict = proof::Proved{};
+  }
+
   void examine(const Record& stored) {
     is_read_ = true;
     check_.function = stored.function;

@@ -1,0 +1,225 @@
+#include "cli/kernel.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/common_options.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/layout.hpp"
+#include "cli/terminal.hpp"
+#include "driver/input.hpp"
+#include "kernel/commands.hpp"
+#include "kernel/spec_text.hpp"
+#include "record/json.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+namespace supo::cli {
+namespace {
+
+using kernel::Outcome;
+
+/// An option that would be ignored is an error.
+void allow_only(const Arguments& arguments, std::string_view command,
+                std::vector<std::string_view> names) {
+  names.insert(names.end(), {"target", "function", "fp", "cpu", "config", "json", "quiet"});
+  for (const Option& option : find_command(command).options()) {
+    if (arguments.has(option.name) && std::ranges::count(names, option.name) == 0)
+      fail("--{} does not apply to a numpy specification", option.name);
+  }
+  if (const std::string mode = arguments.text("fp").value_or("real"); mode != "real")
+    fail("a numpy specification is proved under --fp real, not {}", mode);
+}
+
+kernel::Job read_kernel_job(const Arguments& arguments) {
+  return {.file = arguments.required("target"),
+          .function = arguments.text("function").value_or(""),
+          .cpu = read_cpu(arguments),
+          .sizes = read_size(arguments).values,
+          .out = arguments.text("out").value_or(""),
+          .threads = arguments.count<unsigned>("threads").value_or(usable_cores()),
+          .cancel = &catch_interrupts()};
+}
+
+std::string microseconds(double seconds) {
+  return fmt::format("{:.{}f} µs", seconds * 1e6, seconds < 1e-4 ? 2 : 0);
+}
+
+std::string timing_fields(const Outcome& outcome) {
+  if (!outcome.timing) return "";
+  const auto& [length, seconds, numpy, roofline] = *outcome.timing;
+  std::string text = field(
+      "timing", fmt::format("{} a call{}, on one core; numpy {} takes {}", microseconds(seconds),
+                            outcome.spec.length.empty()
+                                ? ""
+                                : fmt::format(" at {} = {}", outcome.spec.length, length),
+                            numpy.version, microseconds(numpy.seconds)));
+  if (!roofline) return text;
+  return text +
+         field("peak",
+               fmt::format(
+                   "{:.0f}% of the measured {}", 100 * roofline->least_seconds() / seconds,
+                   roofline->is_bound_by_memory()
+                       ? fmt::format("memory peak, {:.0f} GB/s", roofline->peak_bytes / 1e9)
+                       : fmt::format("FMA peak, {:.0f} GFLOPS", roofline->peak_operations / 1e9)));
+}
+
+std::string kernel_text(const Outcome& outcome, std::string_view headline) {
+  const kernel::Judgement& judgement = outcome.judgement;
+  std::vector<std::string> files(outcome.files.begin(), outcome.files.end());
+  return fmt::format("{}: {}\n\n", styled(Style::heading, outcome.spec.name), headline) +
+         wrapped_field("prototype", kernel::prototype(outcome.spec)) +
+         (judgement.is_proved()
+              ? wrapped_field("verdict", fmt::format("proved in {:.0f} s: {}", judgement.seconds,
+                                                     judgement.reason))
+              : "") +
+         field("assumes", judgement.assumptions) +
+         field("error",
+               judgement.error
+                   ? fmt::format("{:.1e} of the largest result, measured against double precision",
+                                 *judgement.error)
+                   : "") +
+         timing_fields(outcome) +
+         field("needs", judgement.is_proved()
+                            ? fmt::format("{}; {} bytes of stack", join(outcome.features, " "),
+                                          judgement.stack_bytes)
+                            : "") +
+         field("schedule", outcome.schedule) +
+         field("search",
+               outcome.schedules == 0
+                   ? ""
+                   : fmt::format("{} in {:.0f} s", count_of(outcome.schedules, "schedule"),
+                                 outcome.seconds)) +
+         wrapped_field("wrote", printable(join(files, ", "))) +
+         field("earlier", outcome.set_aside.empty() ? ""
+                                                    : "the last result is now in " +
+                                                          printable(outcome.set_aside.string()));
+}
+
+boost::json::object kernel_json(const Outcome& outcome) {
+  const kernel::Judgement& judgement = outcome.judgement;
+  boost::json::object json{{"function", outcome.spec.name},
+                           {"verdict", judgement.name()},
+                           {"reason", judgement.reason},
+                           {"prototype", kernel::prototype(outcome.spec)},
+                           {"assumptions", record::strings(judgement.assumptions)},
+                           {"features", record::strings(outcome.features)},
+                           {"stack_bytes", judgement.stack_bytes},
+                           {"proof_seconds", judgement.seconds},
+                           {"files", record::strings(std::vector<std::string>(
+                                         outcome.files.begin(), outcome.files.end()))}};
+  if (judgement.error) json["error_ulp"] = *judgement.error * 0x1p23;
+  if (const auto& timing = outcome.timing) {
+    json["timing"] = {{"length", timing->length},
+                      {"kernel_ns", timing->seconds * 1e9},
+                      {"numpy_ns", timing->numpy.seconds * 1e9}};
+    if (timing->roofline)
+      json["share_of_peak"] = timing->roofline->least_seconds() / timing->seconds;
+  }
+  return json;
+}
+
+std::string search_headline(const Outcome& outcome) {
+  const kernel::Judgement& judgement = outcome.judgement;
+  if (!judgement.is_proved())
+    return fmt::format("{}: its kernel is {}: {}", styled(Style::doubtful, "no result"),
+                       judgement.name(), printable(judgement.reason));
+  return fmt::format("{}: {}{}", styled(Style::good, "proved"),
+                     outcome.timing
+                         ? fmt::format("{:.2f}x as fast as numpy (measured)",
+                                       outcome.timing->numpy.seconds / outcome.timing->seconds)
+                         : "this host cannot run it, so it is neither tuned nor timed",
+                     outcome.keeps_earlier ? "; an earlier run's kernel is still the best" : "");
+}
+
+}  // namespace
+
+bool targets_kernel(const Arguments& arguments) {
+  return kernel::is_specification(arguments.required("target"));
+}
+
+ExitStatus search_kernel(const Arguments& arguments) {
+  constexpr double kUsualSeconds = 60;
+  allow_only(arguments, "search",
+             {"size", "out", "time", "iterations", "threads", "seed", "resume", "checkpoint-every",
+              "no-cache"});
+  kernel::Job job = read_kernel_job(arguments);
+  if (job.out.empty()) job.out = SearchOptions().out;
+  job.iterations = arguments.count<uint64_t>("iterations");
+  if (arguments.has("time") || !job.iterations)
+    job.time = Seconds(arguments.seconds("time").value_or(kUsualSeconds));
+  job.seed = arguments.count<uint64_t>("seed", 0).value_or(job.seed);
+  job.resumes = arguments.has("resume");
+  job.checkpoint_interval =
+      Seconds(arguments.seconds("checkpoint-every").value_or(job.checkpoint_interval.count()));
+  StatusLine status(!arguments.has("quiet"));
+  job.on_progress = [&](std::string_view text) { status.show(text); };
+  const Outcome outcome = kernel::search(job);
+  status.clear();
+  const bool is_proved = outcome.judgement.is_proved();
+  boost::json::object json = kernel_json(outcome);
+  json["status"] = is_proved ? "improved" : "skipped";
+  json["schedule"] = record::strings(outcome.schedule);
+  if (outcome.timing) json["speedup"] = outcome.timing->numpy.seconds / outcome.timing->seconds;
+  if (outcome.timing) json["speedup_is"] = "measured";
+  print(arguments.has("json")
+            ? record::pretty(boost::json::object{{"results", boost::json::array{json}}})
+            : kernel_text(outcome, search_headline(outcome)));
+  return is_proved ? ExitStatus::success : ExitStatus::undecided;
+}
+
+ExitStatus verify_kernel(const Arguments& arguments) {
+  constexpr double kUsualSeconds = 180;
+  allow_only(arguments, "verify", {"rewrite", "size", "out", "timeout", "measure", "cc", "cflags"});
+  kernel::Job job = read_kernel_job(arguments);
+  job.time = Seconds(arguments.seconds("timeout").value_or(kUsualSeconds));
+  Target rewrite{.file = arguments.required("rewrite"),
+                 .cc = arguments.text("cc").value_or(""),
+                 .cflags = arguments.text("cflags").value_or("")};
+  const Outcome outcome =
+      kernel::verify(job, arguments.has("measure"), [&](const std::string& name) {
+        if (driver::is_c_source(rewrite.file)) rewrite.function = name;
+        const driver::Input input = driver::open_input(rewrite, job.cpu);
+        return input.file.code(driver::select_function(
+            input, {.function = input.file.functions().size() > 1 ? name : ""}));
+      });
+  const kernel::Judgement& judgement = outcome.judgement;
+  const bool is_refuted = judgement.verdict == kernel::Judgement::Verdict::refuted;
+  const std::string verdict = styled(judgement.is_proved() ? Style::good
+                                     : is_refuted          ? Style::bad
+                                                           : Style::doubtful,
+                                     judgement.name());
+  print(arguments.has("json")
+            ? record::pretty(kernel_json(outcome))
+            : kernel_text(outcome, judgement.is_proved()
+                                       ? verdict
+                                       : verdict + ": " + printable(judgement.reason)));
+  return judgement.is_proved() ? ExitStatus::success
+         : is_refuted          ? ExitStatus::failure
+                               : ExitStatus::undecided;
+}
+
+ExitStatus show_kernel(const Arguments& arguments) {
+  allow_only(arguments, "show", {});
+  const std::filesystem::path path = arguments.required("target");
+  const kernel::Record record =
+      kernel::is_specification(path)
+          ? kernel::Record{kernel::trace(path, arguments.text("function").value_or(""))}
+          : kernel::read_record(path);
+  const tensor::Spec& spec = record.spec;
+  if (arguments.has("json")) {
+    print(kernel::is_specification(path)
+              ? record::pretty(record::Codec::write(spec, kernel::describe_spec))
+              : to_text(record));
+    return ExitStatus::success;
+  }
+  std::vector<std::string> assumptions;
+  std::ranges::transform(record.assumptions, std::back_inserter(assumptions), printable);
+  print(styled(Style::heading, spec.name) + ":\n" +
+        wrapped_field("prototype", kernel::prototype(spec)) +
+        field("computes", kernel::listing(spec)) +
+        field("claims", assumptions.empty() ? "" : "proved; `supo check` proves it again") +
+        field("assumes", assumptions));
+  return ExitStatus::success;
+}
+
+}  // namespace supo::cli

@@ -1,0 +1,137 @@
+#include "kernel/judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernel/native.hpp"
+#include "support/parallel.hpp"
+#include "tensor_proof/prove.hpp"
+
+namespace supo::kernel {
+namespace {
+
+/// Each thread of a proof holds one case in memory.
+constexpr unsigned kMostProofThreads = 4;
+constexpr size_t kProofBytes = size_t{8} << 30;
+
+struct Test {
+  int64_t length = 1;
+  double spread = 1;
+};
+constexpr std::array<Test, 9> kTests{
+    {{1, 1}, {2, 8}, {7, 1}, {8, 100}, {31, 1}, {33, 8}, {64, 1}, {101, 8}, {259, 1}}};
+
+struct Trial {
+  std::string failure;
+  double error = 0;
+};
+
+bool are_finite(const Numbers& results) {
+  return std::ranges::all_of(results, [](const std::vector<double>& values) {
+    return std::ranges::all_of(values, [](double it) { return std::isfinite(it); });
+  });
+}
+
+/// The error may be 16 times that of a plain evaluation, and a little of the largest value more.
+Trial compare(const tensor::Array& array, const std::vector<double>& given,
+              const std::vector<double>& exact, const std::vector<double>& plain) {
+  double largest = 0;
+  double plain_error = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    largest = std::max(largest, std::abs(exact[i]));
+    plain_error = std::max(plain_error, std::abs(plain[i] - exact[i]));
+  }
+  const double slack = array.type == tensor::Type::f32   ? 2e-5
+                       : array.type == tensor::Type::f64 ? 1e-12
+                                                         : 0;
+  Trial trial;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    const double error = std::abs(given[i] - exact[i]);
+    if (!(error <= 16 * plain_error + slack * largest + 0x1p-100))
+      return {fmt::format("element {} of `{}` is {:.7g}, and should be {:.7g}", i, array.name,
+                          given[i], exact[i])};
+    trial.error = std::max(trial.error, largest > 0x1p-100 ? error / largest : 0);
+  }
+  return trial;
+}
+
+Trial run_test(const tensor::Spec& spec, const x86::MachineCode& code, size_t index) {
+  const auto [length, spread] = kTests.at(index);
+  Numbers inputs = random_inputs(spec, length, spread, index);
+  Numbers exact = evaluate(spec, inputs, length, true);
+  if (!are_finite(exact)) {  // Perhaps it takes roots or logarithms.
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      for (double& value : inputs[i])
+        value = is_float(spec.inputs[i].type) ? std::abs(value) : value;
+    }
+    exact = evaluate(spec, inputs, length, true);
+  }
+  const Numbers plain = evaluate(spec, inputs, length, false);
+  const std::string where = fmt::format(
+      "{}on random inputs of size {}, ",
+      spec.length.empty() ? "" : fmt::format("where {} = {}, ", spec.length, length), spread);
+  Trial worst;
+  for (const bool guards_end : {true, false}) {
+    const std::optional<Numbers> given = run_kernel(spec, code, inputs, length, guards_end);
+    if (!given) return {where + "it touches memory outside its arrays, or does not end"};
+    for (size_t i = 0; i < given->size() && are_finite(exact) && are_finite(plain); ++i) {
+      const Trial trial = compare(spec.results[i].array, (*given)[i], exact[i], plain[i]);
+      if (!trial.failure.empty()) return {where + trial.failure};
+      worst.error = std::max(worst.error, spread == 1 ? trial.error : 0);
+    }
+  }
+  return worst;
+}
+
+void test(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threads,
+          Judgement& judgement) {
+  std::array<Trial, kTests.size()> trials;
+  parallel_for(trials.size(), threads, [&](size_t i) { trials.at(i) = run_test(spec, code, i); });
+  const auto* const failed =
+      std::ranges::find_if(trials, [](const Trial& it) { return !it.failure.empty(); });
+  if (failed != trials.end()) judgement = {Judgement::Verdict::refuted, failed->failure};
+  if (failed == trials.end()) judgement.error = std::ranges::max(trials, {}, &Trial::error).error;
+}
+
+void prove(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits,
+           Judgement& judgement) {
+  constexpr std::string_view kProved = "proved ";
+  const ProcessResult child = run_isolated(
+      [&] {
+        const tensor_proof::Proof proof =
+            tensor_proof::prove(spec, code, std::min(limits.threads, kMostProofThreads));
+        return proof.obstacle.empty() ? fmt::format("{}{}", kProved, proof.stack_bytes)
+                                      : " " + proof.obstacle;
+      },
+      {.time = limits.timeout, .memory_bytes = kProofBytes, .cancel = limits.cancel});
+  using Status = ProcessResult::Status;
+  if (child.succeeded() && child.output.starts_with(kProved)) {
+    judgement.verdict = Judgement::Verdict::proved;
+    judgement.reason = fmt::format("it computes the specification over the reals{}",
+                                   spec.length.empty() ? "" : ", for every length");
+    judgement.stack_bytes = std::stoll(child.output.substr(kProved.size()));
+    judgement.assumptions = tensor_proof::assumptions(spec, code);
+  } else {
+    judgement.reason = child.succeeded()                   ? child.output.substr(1)
+                       : child.status == Status::timed_out ? "the proof ran out of time"
+                       : child.status == Status::cancelled ? "the proof was cancelled"
+                       : child.status == Status::out_of_memory
+                           ? "the proof ran out of memory"
+                           : "the prover failed: " + child.output;
+  }
+}
+
+}  // namespace
+
+Judgement judge(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits) {
+  const auto start = std::chrono::steady_clock::now();
+  Judgement judgement;
+  if (limits.runs_tests && can_run(code)) test(spec, code, limits.threads, judgement);
+  if (judgement.verdict != Judgement::Verdict::refuted) prove(spec, code, limits, judgement);
+  judgement.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+  return judgement;
+}
+
+}  // namespace supo::kernel

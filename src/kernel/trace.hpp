@@ -1,0 +1,25 @@
+// The user's function, run by real numpy in a child process.
+#pragma once
+
+#include <filesystem>
+
+#include "tensor/spec.hpp"
+
+namespace supo::kernel {
+
+inline bool is_specification(const std::filesystem::path& path) {
+  return path.extension() == ".py";
+}
+
+/// `function` may be empty if only one is annotated. Throws Error, with the file and the line.
+tensor::Spec trace(const std::filesystem::path& path, const std::string& function);
+
+struct NumpyTime {
+  double seconds = 0;  ///< The least of many calls, on one thread.
+  std::string version;
+};
+
+NumpyTime time_numpy(const std::filesystem::path& path, const std::string& function,
+                     int64_t length);
+
+}  // namespace supo::kernel

@@ -1,0 +1,312 @@
+#include "tensor_proof/machine.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace supo::tensor_proof {
+namespace {
+
+using semantics::Block;
+using semantics::kNoValue;
+using semantics::Node;
+using semantics::Op;
+using x86::RegisterFile;
+
+constexpr int64_t kRedZone = 128;
+constexpr int64_t kFirstMask = 128;
+constexpr int64_t kFirstVector = 192;
+constexpr int64_t kRegisterBytes = kFirstVector + int64_t{32} * 64;
+constexpr std::array<unsigned, 6> kCalleeSaved{x86::rbx, x86::rbp, x86::r12,
+                                               x86::r13, x86::r14, x86::r15};
+
+Value at_entry(unsigned gpr) { return {Value::Kind::entry, 64, gpr}; }
+
+}  // namespace
+
+int64_t Machine::offset_of(x86::Register reg) {
+  if (reg.file == RegisterFile::vector) return kFirstVector + int64_t{64} * reg.index;
+  return (reg.file == RegisterFile::mask ? kFirstMask : 0) + int64_t{8} * reg.index +
+         (reg.high_byte ? 1 : 0);
+}
+
+Machine::Machine(const tensor::Spec& spec, const Code& code, Values& values, Inputs& inputs,
+                 Memory& memory)
+    : code_(code), values_(values), memory_(memory) {
+  using tensor::Parameter;
+  State& state = memory.state;
+  state[kRegisters] = Storage(kRegisterBytes);
+  forget_flags();
+  for (const unsigned gpr : kCalleeSaved) write(gpr, at_entry(gpr));
+  const Value stack = memory.entry_stack_pointer();
+  write(x86::rsp, stack);
+  for (const auto& [kind, index, place, number] : parameters_of(spec)) {
+    const Value value = kind == Parameter::Kind::result   ? memory.address_of_result(index)
+                        : kind == Parameter::Kind::array  ? memory.address_of_input(index)
+                        : kind == Parameter::Kind::scalar ? inputs.element(index, 0)
+                                                          : inputs.length();
+    if (place == Parameter::Place::stack) {
+      state[kStack].store(static_cast<int64_t>(stack.number) + 8 * (int64_t{number} + 1), value,
+                          values);
+    } else {
+      const x86::Register reg =
+          place == Parameter::Place::general ? x86::gpr(number) : x86::vector(number);
+      state[kRegisters].store(offset_of(reg), value, values);
+    }
+  }
+}
+
+Value Machine::read(x86::Register reg) {
+  return memory_.state[kRegisters].load(offset_of(reg), reg.bits, values_);
+}
+
+void Machine::reload_stack_pointer() {
+  memory_.set_stack_pointer(read(x86::gpr(x86::rsp)), kRedZone);
+}
+
+void Machine::write(x86::Register reg, const Lanes& lanes, bool clears) {
+  Storage& registers = memory_.state[kRegisters];
+  const int64_t offset = offset_of(reg);
+  store_lanes(registers, offset, lanes, values_);
+  const unsigned end = clears ? x86::register_bits(reg.file) : 0;
+  for (unsigned low = reg.bits; low < end;) {
+    const unsigned bits = std::min(low, 64U);
+    registers.store(offset + low / 8, number(bits, 0), values_);
+    low += bits;
+  }
+  if (reg.file == RegisterFile::gpr && reg.index == x86::rsp) reload_stack_pointer();
+}
+
+bool Machine::decide(const Value& condition) {
+  if (condition.kind == Value::Kind::data) fail<Unsupported>("it depends on the data");
+  if (condition.kind != Value::Kind::number) fail<Undecided>("its condition could not be followed");
+  return condition.is(1);
+}
+
+Value Machine::offset_by(const Value& address, uint64_t bytes) {
+  return values_.apply(Op::add, 64, 0, std::array{address, number(64, bytes)});
+}
+
+void Machine::recut(Lanes& lanes, unsigned bits) {
+  const unsigned width = lanes[0].bits;
+  if (width == bits) return;
+  Lanes cut;
+  for (size_t i = 0; width < bits && i < lanes.size(); i += bits / width)
+    cut.push_back(values_.join({&lanes[i], bits / width}, bits));
+  for (size_t i = 0; width > bits && i < lanes.size(); ++i) {
+    for (unsigned low = 0; low < width; low += bits)
+      cut.push_back(values_.extract(lanes[i], low, bits));
+  }
+  lanes = cut;
+}
+
+const Lanes& Machine::lanes_of(const Block& block, semantics::ValueId id) {
+  recut(results_[id], block.type_of(id).bits);
+  return results_[id];
+}
+
+void Machine::compute_lanewise(const Block& block, const Node& node, Lanes& out) {
+  std::array<const Lanes*, 3> operands{};
+  size_t count = 0;
+  for (; count < operands.size() && node.args.at(count) != kNoValue; ++count)
+    operands.at(count) = &lanes_of(block, node.args.at(count));
+  std::array<Value, 3> args;
+  for (unsigned lane = 0; lane < node.type.lanes; ++lane) {
+    // The lanes of a broadcast stay one value.
+    bool is_repeat = lane > 0;
+    for (size_t i = 0; i < count; ++i) {
+      is_repeat = is_repeat && args[i] == (*operands[i])[lane];
+      args[i] = (*operands[i])[lane];
+    }
+    out.push_back(
+        is_repeat ? out.back()
+                  : values_.apply(node.op, node.type.bits, node.immediate, {args.data(), count}));
+  }
+  if (node.op == Op::bit_and && !out[0].is_known() && node.type == semantics::Type{64} &&
+      args[0].kind == Value::Kind::linear && args[1].kind == Value::Kind::number)
+    out[0] = memory_.align_stack(args[0], args[1].number);
+}
+
+void Machine::rearrange(const Block& block, const Node& node, Lanes& out) {
+  const Lanes& first = lanes_of(block, node.args[0]);
+  const Lanes& second = node.args[1] == kNoValue ? first : lanes_of(block, node.args[1]);
+  const size_t count = first.size() + (node.args[1] == kNoValue ? 0 : second.size());
+  const auto source = [&](size_t i) {
+    return i < first.size() ? first[i] : second[i - first.size()];
+  };
+  for (unsigned i = 0; i < node.type.lanes; ++i) {
+    if (node.op == Op::permute) {
+      const Value index = lanes_of(block, node.args[2])[i];
+      out.push_back(index.kind == Value::Kind::number ? source(index.number % count)
+                                                      : unknown(node.type.bits));
+    } else if (node.op == Op::from_mask) {
+      out.push_back(values_.extract(first[0], i, 1));
+    } else {
+      out.push_back(source(node.op == Op::shuffle ? block.data_of(node)[i]
+                           : node.op == Op::slice ? node.immediate + i
+                                                  : 0));
+    }
+  }
+}
+
+/// A masked load or store, or a gather.
+void Machine::access_lanes(const Block& block, const Node& node, Lanes& out) {
+  const bool stores = node.op == Op::store;
+  const semantics::Type type = stores ? block.type_of(node.args[2]) : node.type;
+  const Value address = lanes_of(block, node.args[0])[0];
+  const Lanes& mask = lanes_of(block, node.args[node.op == Op::gather ? 2 : 1]);
+  Lanes lane;
+  for (unsigned i = 0; i < type.lanes; ++i) {
+    lane = {number(type.bits, 0)};
+    if (decide(mask[i])) {
+      uint64_t offset = uint64_t{i} * type.bits / 8;
+      if (node.op == Op::gather) {
+        const Value index = lanes_of(block, node.args[1])[i];
+        if (index.kind != Value::Kind::number)
+          fail<Unsupported>("its address could not be followed");
+        offset = static_cast<uint64_t>(sign_extend(index.number, index.bits)) << node.immediate;
+      }
+      if (stores) memory_.store(offset_by(address, offset), {lanes_of(block, node.args[2])[i]});
+      if (!stores) memory_.load(offset_by(address, offset), type.bits / 8U, lane);
+      recut(lane, type.bits);
+    }
+    out.push_back(lane[0]);
+  }
+}
+
+void Machine::compute(const Block& block, const Node& node, Lanes& out) {
+  const auto [bits, count] = node.type;
+  out.clear();
+  switch (node.op) {
+    case Op::constant: return out.assign(count, number(bits, node.immediate));
+    case Op::literal:
+      for (unsigned i = 0; i < count; ++i) {
+        uint64_t word = 0;
+        std::memcpy(&word, block.data_of(node) + size_t{i} * bits / 8, bits / 8U);
+        out.push_back(number(bits, word));
+      }
+      return;
+    case Op::symbol: return out.push_back(memory_.address_of_symbol(node.immediate));
+    case Op::read:
+      if (node.reg.file != RegisterFile::vector) return out.push_back(read(node.reg));
+      return load_lanes(memory_.state[kRegisters], offset_of(node.reg), node.reg.bits / 8U, values_,
+                        out);
+    case Op::read_flag: return out.push_back(flags_.at(node.immediate));
+    case Op::load:
+      if (node.args[1] != kNoValue) return access_lanes(block, node, out);
+      return memory_.load(lanes_of(block, node.args[0])[0], node.type.total_bits() / 8, out);
+    case Op::gather: return access_lanes(block, node, out);
+    case Op::bitcast: out = results_[node.args[0]]; return;
+    case Op::to_mask: {
+      const Lanes& conditions = lanes_of(block, node.args[0]);
+      return out.push_back(values_.join({conditions.data(), conditions.size()}, 64));
+    }
+    case Op::slice:
+    case Op::splat:
+    case Op::shuffle:
+    case Op::permute:
+    case Op::from_mask: return rearrange(block, node, out);
+    default:
+      if (semantics::is_lanewise(node.op)) return compute_lanewise(block, node, out);
+      return out.assign(count, unknown(bits));
+  }
+}
+
+void Machine::perform(const Block& block, const Node& node) {
+  const auto condition = [&](size_t arg) {
+    return node.args.at(arg) == kNoValue ? number(1, 1) : results_[node.args.at(arg)][0];
+  };
+  switch (node.op) {
+    case Op::write:
+    case Op::write_and_clear:
+      return write(node.reg, results_[node.args[0]], node.op == Op::write_and_clear);
+    case Op::write_flag:
+    case Op::undefine_flag: {
+      if (node.immediate == static_cast<uint64_t>(x86::Flag::df))
+        fail<Unsupported>("it is not followed");
+      const bool defines = node.op == Op::write_flag;
+      const Value when = condition(defines ? 1 : 0);
+      if (!when.is(0))
+        flags_.at(node.immediate) = defines && when.is(1) ? condition(0) : unknown(1);
+      return;
+    }
+    case Op::store: {
+      if (node.args[1] == kNoValue)
+        return memory_.store(lanes_of(block, node.args[0])[0], results_[node.args[2]]);
+      Lanes unused;
+      return access_lanes(block, node, unused);
+    }
+    case Op::fault_if:
+      if (decide(condition(0))) fail<Unsupported>("it faults");
+      return;
+    default: fail<Unsupported>("it is not followed");
+  }
+}
+
+bool Machine::interpret(const Block& block) {
+  if (results_.size() < block.nodes.size()) results_.resize(block.nodes.size());
+  for (size_t i = 0; i < block.nodes.size(); ++i) {
+    const Node& node = block.nodes[i];
+    if (node.op == Op::branch_if) return decide(results_[node.args[0]][0]);
+    node.type.bits == 0 ? perform(block, node) : compute(block, node, results_[i]);
+  }
+  return false;
+}
+
+void Machine::fill(const Value& address, const Value& element, const Value& count) {
+  if (count.kind != Value::Kind::number) fail<Undecided>("its count could not be followed");
+  for (uint64_t i = 0; i < count.number; ++i)
+    memory_.store(offset_by(address, i * element.bits / 8), {element});
+}
+
+void Machine::repeat_store(unsigned bytes) {
+  const Value address = read(x86::gpr(x86::rdi));
+  const Value count = read(x86::gpr(x86::rcx));
+  fill(address, read(x86::gpr(x86::rax, 8 * bytes)), count);
+  write(x86::rdi, offset_by(address, count.number * bytes));
+  write(x86::rcx, number(64, 0));
+}
+
+void Machine::call(const x86::Instruction& instruction) {
+  const x86::Symbol& callee = code_.program.symbols.at(instruction.address.symbol);
+  const Value stack = read(x86::gpr(x86::rsp));
+  if (callee.name != "memset" || callee.kind != x86::Symbol::Kind::global || stack.number % 16 != 0)
+    fail<Unsupported>("it calls '{}', and a kernel calls nothing", callee.name);
+  const Value address = read(x86::gpr(x86::rdi));
+  fill(address, read(x86::gpr(x86::rsi, 8)), read(x86::gpr(x86::rdx)));
+  memory_.set_stack_pointer(stack, 0);
+  Storage& registers = memory_.state[kRegisters];
+  for (unsigned word = 0; word < kRegisterBytes / 8; ++word) {
+    if (std::ranges::count(kCalleeSaved, word) == 0)
+      registers.store(int64_t{8} * word, unknown(64), values_);
+  }
+  forget_flags();
+  write(x86::rsp, stack);
+  write(x86::rax, address);
+}
+
+void Machine::check_return() {
+  const bool is_restored = std::ranges::all_of(
+      kCalleeSaved, [&](unsigned gpr) { return read(x86::gpr(gpr)) == at_entry(gpr); });
+  if (!is_restored || read(x86::gpr(x86::rsp)) != memory_.entry_stack_pointer())
+    fail<Unsupported>("it does not restore its caller's registers");
+}
+
+std::optional<size_t> Machine::step(size_t index) {
+  const x86::Instruction& instruction = code_.program.code[index];
+  const x86::Flow flow = instruction.form().flow;
+  if (const auto repeated = code_.fills.find(index); repeated != code_.fills.end()) {
+    repeat_store(repeated->second);
+  } else if (flow == x86::Flow::call) {
+    call(instruction);
+  } else if (flow == x86::Flow::ret) {
+    if (instruction.form().operand_count != 0) fail<Unsupported>("it pops its arguments");
+    check_return();
+    return std::nullopt;
+  } else if (interpret(code_.blocks[index]) || flow == x86::Flow::jump || flow == x86::Flow::trap) {
+    if (!instruction.jumps_within()) fail<Unsupported>("it does not return");
+    return static_cast<size_t>(instruction.immediate);
+  }
+  return index + 1;
+}
+
+}  // namespace supo::tensor_proof

@@ -1,0 +1,73 @@
+// Reads expressions as real numbers, or as integers modulo their width. A chain of additions is
+// flattened once, with its factors pushed down to the leaves. A long sum that many others use, such
+// as a mean, stays one atom, as does each side of a product of sums.
+#pragma once
+
+#include <deque>
+
+#include "tensor_proof/algebra.hpp"
+#include "tensor_proof/expressions.hpp"
+
+namespace supo::tensor_proof {
+
+class NormalForms {
+ public:
+  NormalForms(Expressions& expressions, Algebra& algebra)
+      : expressions_(expressions), algebra_(algebra) {}
+
+  /// Floats may be computed in `arithmetic` bits or more, and converted to `conversion` or more.
+  void require_precision(unsigned arithmetic, unsigned conversion) {
+    arithmetic_bits_ = arithmetic;
+    conversion_bits_ = conversion;
+  }
+
+  /// Canonical. Throws Unsupported if the expression has none of that sort.
+  const Polynomial& of(ExpressionId id, Sort sort);
+  /// The same, but it is not kept, and is never replaced by an atom.
+  Polynomial expand(ExpressionId id, Sort sort);
+  ExpressionId formula(Polynomial polynomial, Sort sort, unsigned bits);
+  Sort sort_of(ExpressionId id);
+
+  /// What the normal forms so far rest on.
+  [[nodiscard]] std::set<Approximation> approximations() const;
+
+ private:
+  struct Part {
+    ExpressionId id = 0;
+    Term factor;
+  };
+  struct Expansion {
+    Sort sort = Sort::real;
+    std::vector<Part> pending;
+    Polynomial terms;
+
+    void add(const Polynomial& polynomial, const Term& factor);
+  };
+  struct Extremum {
+    int sign = 0;  ///< 1 for a maximum, -1 for a minimum, and 0 for neither.
+    std::array<ExpressionId, 2> args{};
+  };
+
+  Term term(ExpressionId id, Sort sort) { return algebra_.as_term(of(id, sort)); }
+  void check_sort(ExpressionId id, Sort sort);
+  void expand_real(const Part& part, Expansion& expansion);
+  void expand_integer(const Part& part, Expansion& expansion);
+  void expand_product(ExpressionId a, ExpressionId b, const Term& factor, Expansion& expansion);
+  void expand_fma(const Part& part, Expansion& expansion);
+  void expand_bitwise(const Part& part, Expansion& expansion);
+  Polynomial exact_integer(ExpressionId id, bool is_signed);
+  Term apply(Function function, Polynomial argument, const Recognition* recognition);
+  Extremum as_extremum(ExpressionId id);
+  Term extremum(ExpressionId id, int sign);
+  Term choice(ExpressionId condition, const Term& then, const Term& otherwise);
+  unsigned outcomes(ExpressionId condition, std::array<ExpressionId, 2>& sides);
+
+  Expressions& expressions_;
+  Algebra& algebra_;
+  unsigned arithmetic_bits_ = 32;
+  unsigned conversion_bits_ = 32;
+  std::deque<Polynomial> forms_{1};
+  std::map<const Recognition*, bool> is_bounded_;  ///< Of the approximations that were used.
+};
+
+}  // namespace supo::tensor_proof
