@@ -10,7 +10,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_SUPO_PACKAGE_NAME supo)
 set(CPACK_DEBIAN_SUPO_PACKAGE_DEPENDS binutils)
-set(CPACK_DEBIAN_SUPO_PACKAGE_RECOMMENDS "gcc, libc6-dev, ${SUPO_LIBCLANG_PACKAGE}")
+set(CPACK_DEBIAN_SUPO_PACKAGE_RECOMMENDS "gcc, libc6-dev, python3-numpy, ${SUPO_LIBCLANG_PACKAGE}")
 set(CPACK_DEBIAN_SUPO_PACKAGE_SUGGESTS "clang, linux-perf, supo-mpi")
 set(CPACK_DEBIAN_SUPO_DESCRIPTION "Searches for faster code for a function, and proves that it does the same
 thing. This package has the program, the C++ library and the CMake module.")

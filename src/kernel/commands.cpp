@@ -126,7 +126,7 @@ class ProofCost {
   }
 
  private:
-  static constexpr double kSecondsPerOperation = 7e-7;
+  static constexpr double kSecondsPerOperation = 1.1e-6;
   static constexpr double kSecondsPerFunction = 8;
   static constexpr double kOperationsOfFunction = 8;
   static constexpr double kMostOperationsPerBlock = 2.5e6;
@@ -163,6 +163,8 @@ class Search {
     for (const Schedule& schedule : finalists) {
       if (!outcome_.judgement.is_proved() && !is_cancelled_in_proof_) finish(schedule, earlier);
     }
+    if (!outcome_.judgement.is_proved() && is_cancelled())
+      outcome_.judgement.reason += "; --resume carries on";
     outcome_.seconds = elapsed();
     return std::move(outcome_);
   }

@@ -80,7 +80,9 @@ void mutate_whole(const Graph& graph, const ScheduleSpace& space, Schedule& sche
     case 5: schedule.reuses_result = !schedule.reuses_result; return;
     case 6: schedule.vector_bits = random.one_in(2) ? 256 : space.widest_vectors; return;
     default:
-      if (is_elementwise(graph[node]) && schedule.toggled.erase(node) == 0)
+      // What is broadcast stays stored, since the prover knows a long sum by its many uses.
+      if (schedule.toggled.erase(node) == 0 && is_elementwise(graph[node]) &&
+          !Dependences(graph, {}).is_stored(node))
         schedule.toggled.insert(node);
   }
 }

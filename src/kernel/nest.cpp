@@ -25,11 +25,8 @@ class NestEmitter {
     if (nest.axes.empty()) return;
     // A vector axis is the innermost of its target.
     const size_t others = nest.axes.size() - 1;
-    counts_[nest.axes.back()] = std::min(nest.schedule.vectors, kLargestRegisterBlock);
-    if (others > 0 && !nest.reduced.empty()) {
-      counts_[nest.axes[others - 1 - nest.schedule.row_axis % others]] =
-          std::min(nest.schedule.rows, kLargestRegisterBlock / counts_[nest.axes.back()]);
-    }
+    counts_[nest.axes.back()] = nest.vectors();
+    if (others > 0) counts_[nest.axes[others - 1 - nest.schedule.row_axis % others]] = nest.rows();
   }
 
   void emit(const Cursors& cursors) { loop_over_target(0, cursors, {}, 1); }

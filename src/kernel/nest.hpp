@@ -14,8 +14,6 @@ struct NestContext {
   mir::Mem scratch;              ///< Room for a register block.
 };
 
-inline constexpr unsigned kLargestRegisterBlock = 32;
-
 /// The cursors are those of the operands in order, the target, and any scale.
 void emit_nest(const NestContext& context, const Nest& nest, const std::vector<Cursor>& cursors);
 

@@ -356,8 +356,8 @@ std::vector<std::string> describe(const Plan& plan) {
       lines.push_back(fmt::format(
           "{}{} over {}: {}, {} x {} in registers", nest.scale ? "online " : "",
           tensor::kOpNames.at(static_cast<size_t>(nest.reduction)), name(nest.reduced.back()),
-          nest.vector_axis ? "vectors along " + name(*nest.vector_axis) : "scalar",
-          nest.schedule.rows, nest.schedule.vectors));
+          nest.vector_axis ? "vectors along " + name(*nest.vector_axis) : "scalar", nest.rows(),
+          nest.vectors()));
     }
   }
   return lines;

@@ -37,7 +37,19 @@ struct Access {
   }
 };
 
+inline constexpr unsigned kLargestRegisterBlock = 32;
+
 struct Nest {
+  // The register block, where the axes are long enough.
+  [[nodiscard]] unsigned vectors() const {
+    return axes.empty() ? 1 : std::min(schedule.vectors, kLargestRegisterBlock);
+  }
+  [[nodiscard]] unsigned rows() const {
+    return axes.size() < 2 || reduced.empty()
+               ? 1
+               : std::min(schedule.rows, kLargestRegisterBlock / vectors());
+  }
+
   tensor::NodeId key = 0;  ///< Of its schedule.
   NestSchedule schedule;
   tensor::NodeId value = 0;

@@ -40,8 +40,8 @@ Term Algebra::atom(Kind kind, std::span<const Term> args) {
   for (;; ++hash) {
     AtomId& id = by_hash_[hash];
     if (id == 0) {
-      const bool is_closed = kind == Kind::sum_of_all || kind == Kind::max_of_all;
-      const bool depends = kind == Kind::sum_so_far || kind == Kind::max_so_far ||
+      const bool is_closed = kind == Kind::max_of_all;
+      const bool depends = kind == Kind::max_so_far ||
                            std::ranges::any_of(args, [&](const Term& it) { return varies(it); });
       id = add({kind, depends && !is_closed, static_cast<uint32_t>(pool_.size()),
                 static_cast<uint32_t>(args.size())});
@@ -52,6 +52,15 @@ Term Algebra::atom(Kind kind, std::span<const Term> args) {
     }
     return term_of({id, 1});
   }
+}
+
+AtomId Algebra::sums_over_blocks(const Monomial& product) {
+  AtomId& id = sums_over_blocks_[product];
+  if (id == 0) {
+    id = add({Kind::sum_so_far, true});
+    add({Kind::sum_of_all, false});
+  }
+  return id;
 }
 
 bool Algebra::varies(const Term& term) const {
@@ -74,7 +83,7 @@ void Algebra::take_risk(std::set<Monomial>& taken, const Monomial& risk,
 void Algebra::collect(Polynomial& polynomial, bool is_exact) {
   const std::vector<Monomial> cancelled = collect_terms(polynomial);
   // x - x is exact.
-  if (is_exact || (polynomial.empty() && cancelled.size() == 1)) return;
+  if (is_exact || (polynomial.empty() && std::ranges::count(cancelled, Monomial()) == 0)) return;
   for (const Monomial& monomial : cancelled) {
     take_risk(cancellations_, monomial,
               "adds terms that cancel, which loses precision that the specification keeps");

@@ -52,6 +52,8 @@ class Algebra {
   /// A new unknown. It `varies` if it is an element of the current block.
   Term input(bool varies, Interval range);
   Term atom(Kind kind, std::span<const Term> args);
+  /// The atom for the sum of a product over the blocks so far. The next is that over all of them.
+  AtomId sums_over_blocks(const Monomial& product);
 
   /// Makes it canonical. Integers are exact, and may cancel freely.
   void collect(Polynomial& polynomial, bool is_exact);
@@ -101,6 +103,10 @@ class Algebra {
   std::vector<Term> pool_;
   std::vector<Interval> input_ranges_;
   boost::unordered_flat_map<uint64_t, AtomId> by_hash_;
+  struct MonomialHash {
+    size_t operator()(const Monomial& monomial) const { return hash_of(monomial); }
+  };
+  boost::unordered_flat_map<Monomial, AtomId, MonomialHash> sums_over_blocks_;
   std::set<Monomial> divisors_;
   std::set<Monomial> exponentials_;
   std::set<Monomial> cancellations_;

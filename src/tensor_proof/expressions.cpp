@@ -53,7 +53,7 @@ ExpressionId Expressions::operation(Op op, unsigned bits, unsigned mode,
   for (const ExpressionId arg : args) {
     if (arg != 0 && (*this)[arg].uses < UINT8_MAX) ++(*this)[arg].uses;
   }
-  expression.sort = sort_of(expression);
+  expression.sort = op == Op::float_fma ? Sort::real : sort_of(expression);
   find_shape(expression);
   return add(expression);
 }
@@ -156,10 +156,10 @@ const Recognition* Expressions::recognise_shape(ShapeId shape) {
       // In 0 + exp(x), the sum is no part of the approximation.
       const Step last = shapes_[shape].step;
       const auto is_same_function = [&](ShapeId arg) {
-        const Recognition* const inner = arg == 0 ? nullptr : recognise_shape(arg);
+        const Recognition* const inner = arg == 0 || arg == shape ? nullptr : recognise_shape(arg);
         return inner != nullptr && inner->approximation.function == guess->function;
       };
-      if (semantics::is_float(last.op) && std::ranges::any_of(last.args, is_same_function))
+      if (semantics::is_float(last.op) && std::ranges::any_of(parts, is_same_function))
         return nullptr;
       return &found.emplace(Recognition{std::move(*guess), argument});
     }

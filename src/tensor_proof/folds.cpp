@@ -36,16 +36,23 @@ Term Folds::running_at(AtomId atom, Blocks blocks) {
   return known_[{atom, blocks}] = algebra_.max(members);
 }
 
+/// The terms of one sum mostly share it.
+const Term& Folds::running_power(Factor factor, Blocks blocks) {
+  if (latest_.first != std::pair(factor, blocks))
+    latest_ = {{factor, blocks}, power_of(running_at(factor.atom(), blocks), factor.power())};
+  return latest_.second;
+}
+
 std::pair<Term, Term> Folds::separate(const Term& term, Blocks blocks) {
   Term outside{term.coefficient};
   Term summed;
   for (const Factor factor : factors_of(term.monomial)) {
     if (!algebra_.varies(factor.atom())) {
-      outside = outside * term_of(factor);
-    } else if (is_running(factor.atom())) {
-      outside = outside * power_of(running_at(factor.atom(), blocks), factor.power());
+      outside = term_of(factor) * outside;
+    } else if (factor == latest_.first.first || is_running(factor.atom())) {
+      outside = running_power(factor, blocks) * outside;
     } else {
-      summed = summed * term_of(factor);
+      summed = term_of(factor) * summed;
     }
   }
   return {outside, summed};
@@ -64,12 +71,12 @@ Fold Folds::split(const Polynomial& after_one_block) const {
 
 Polynomial Folds::at(const Fold& fold, Blocks blocks) {
   Polynomial sum;
+  sum.reserve(fold.initial.size() + 2 * fold.added.size());
   for (const Term& term : fold.initial) sum.push_back(separate(term, blocks).first);
-  const auto kind = blocks == Blocks::all ? Algebra::Kind::sum_of_all : Algebra::Kind::sum_so_far;
-  for (const Term& term :
-       std::span(fold.added).first(blocks == Blocks::none ? 0 : fold.added.size())) {
-    const auto [outside, summed] = separate(term, blocks);
-    sum.push_back(outside * algebra_.atom(kind, {&summed, 1}));
+  for (size_t i = 0; i < fold.added.size() && blocks != Blocks::none; ++i) {
+    const auto [outside, summed] = separate(fold.added[i], blocks);
+    if (fold.sums.size() == i) fold.sums.push_back(algebra_.sums_over_blocks(summed.monomial));
+    sum.push_back(term_of({fold.sums[i] + (blocks == Blocks::all ? 1 : 0), 1}) * outside);
     if (blocks == Blocks::through_current) sum.push_back(outside * summed);
   }
   collect_terms(sum);

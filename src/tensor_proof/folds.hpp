@@ -15,8 +15,9 @@ namespace supo::tensor_proof {
 enum class Blocks : uint8_t { none, before_current, through_current, all };
 
 struct Fold {
-  Polynomial initial;  ///< Nothing in it varies but running maxima.
-  Polynomial added;    ///< By each block.
+  Polynomial initial;                ///< Nothing in it varies but running maxima.
+  Polynomial added;                  ///< By each block.
+  mutable std::vector<AtomId> sums;  ///< Of those terms over the blocks, once they are known.
 };
 
 class Folds {
@@ -32,11 +33,13 @@ class Folds {
  private:
   [[nodiscard]] bool is_running(AtomId atom) const;
   Term running_at(AtomId atom, Blocks blocks);
+  const Term& running_power(Factor factor, Blocks blocks);
   /// The factors that are not summed, and those that are.
   std::pair<Term, Term> separate(const Term& term, Blocks blocks);
 
   Algebra& algebra_;
   std::set<AtomId> running_;
+  std::pair<std::pair<Factor, Blocks>, Term> latest_;
   std::map<std::pair<AtomId, Blocks>, Term> known_;
 };
 

@@ -67,13 +67,16 @@ const Polynomial& NormalForms::of(ExpressionId id, Sort sort) {
   Polynomial polynomial = expand(id, sort);
   if (polynomial.size() >= kManyTerms && expression.uses >= kManyUses && sort == Sort::real)
     polynomial = {algebra_.as_term(polynomial)};
-  polynomial.shrink_to_fit();
   expression.normal_form = static_cast<uint32_t>(forms_.size());
   return forms_.emplace_back(std::move(polynomial));
 }
 
 Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
   Expansion expansion{sort, {{id}}};
+  if (!spare_.empty()) {
+    expansion.terms = std::move(spare_.back());
+    spare_.pop_back();
+  }
   while (!expansion.pending.empty()) {
     const Part part = expansion.pending.back();
     expansion.pending.pop_back();
@@ -95,7 +98,9 @@ Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
   if (sort == Sort::integer && std::ranges::any_of(expansion.terms, is_inexact))
     fail<Unsupported>("it computes with an integer that is too large");
   algebra_.collect(expansion.terms, sort == Sort::integer);
-  return std::move(expansion.terms);
+  Polynomial result = expansion.terms;
+  spare_.emplace_back(std::move(expansion.terms)).clear();
+  return result;
 }
 
 void NormalForms::expand_product(ExpressionId a, ExpressionId b, const Term& factor,
@@ -103,6 +108,8 @@ void NormalForms::expand_product(ExpressionId a, ExpressionId b, const Term& fac
   // What is used more is more likely one term, and then the other need not be flattened apart.
   if (expressions_[a].uses < expressions_[b].uses) std::swap(a, b);
   const Polynomial& first = of(a, expansion.sort);
+  if (first.size() == 1 && expressions_[b].kind == Expression::Kind::formula)
+    return expansion.add(of(b, expansion.sort), factor * first[0]);
   if (first.size() <= 1) return expansion.pending.push_back({b, factor * algebra_.as_term(first)});
   const Polynomial& second = of(b, expansion.sort);
   const Term scale = factor * algebra_.as_term(second);
@@ -291,7 +298,14 @@ Term NormalForms::extremum(ExpressionId id, int sign) {
         expressions_.recognise(next) == nullptr) {
       pending.insert(pending.end(), inner.args.begin(), inner.args.end());
     } else {
-      terms.push_back(factor * term(next, Sort::real));
+      // It is most likely subtracted from the maximum next, and is then one term.
+      const Term member = term(next, Sort::real);
+      Expression& expression = expressions_[next];
+      if (forms_[expression.normal_form].size() >= kManyTerms) {
+        expression.normal_form = static_cast<uint32_t>(forms_.size());
+        forms_.push_back({member});
+      }
+      terms.push_back(factor * member);
     }
   }
   return factor * algebra_.max(terms);
@@ -315,6 +329,14 @@ unsigned NormalForms::outcomes(ExpressionId condition, std::array<ExpressionId, 
     case Op::bit_xor: return both(std::bit_xor());
     case Op::bit_not: return kAlways ^ outcomes(a, sides);
     case Op::sign_extend: return outcomes(a, sides);
+    case Op::less_signed:
+      if (!expressions_[b].is_constant() || expressions_[b].number() != 0) break;
+      return outcomes(a, sides);
+    case Op::select: {
+      const unsigned holds = outcomes(a, sides);
+      const unsigned then = outcomes(b, sides);
+      return (holds & then) | (~holds & outcomes(c, sides));
+    }
     case Op::truncate: {  // Every bit of a mask is its condition.
       const Expression& shift = expressions_[a];
       if (!shift.is(Op::shift_right)) return outcomes(a, sides);

@@ -67,6 +67,7 @@ class NormalForms {
   unsigned arithmetic_bits_ = 32;
   unsigned conversion_bits_ = 32;
   std::deque<Polynomial> forms_{1};
+  std::vector<Polynomial> spare_;                  ///< Empty, with room.
   std::map<const Recognition*, bool> is_bounded_;  ///< Of the approximations that were used.
 };
 

@@ -35,25 +35,7 @@ uint64_t hash_of(const Monomial& monomial, uint64_t seed) {
   return seed;
 }
 
-Term operator*(const Term& a, const Term& b) {
-  Term product{a.coefficient * b.coefficient, b.monomial};
-  Monomial& factors = product.monomial;
-  for (const Factor factor : a.monomial) {
-    if (factor == Factor()) break;
-    size_t place = 0;
-    while (place < factors.size() && factors[place].atom() > factor.atom()) ++place;
-    if (place < factors.size() && factors[place].atom() == factor.atom()) {
-      factors[place] = {factor.atom(), factor.power() + factors[place].power()};
-      if (factors[place].power() != 0) continue;
-      for (; place + 1 < factors.size(); ++place) factors[place] = factors[place + 1];
-      factors.back() = {};
-      continue;
-    }
-    if (factors.back() != Factor()) fail<Unsupported>("it has a product of too many factors");
-    for (Factor next = factor; next != Factor(); ++place) std::swap(next, factors[place]);
-  }
-  return product;
-}
+void fail_for_many_factors() { fail<Unsupported>("it has a product of too many factors"); }
 
 Term power_of(const Term& term, int power) {
   Term result{std::pow(term.coefficient, power)};

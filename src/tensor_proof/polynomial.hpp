@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace supo::tensor_proof {
@@ -42,8 +43,28 @@ struct Term {
 
 inline Term term_of(Factor factor) { return {1, {factor}}; }
 inline Term operator-(Term term) { return {-term.coefficient, term.monomial}; }
-/// Throws Unsupported if the product has too many factors.
-Term operator*(const Term& a, const Term& b);
+[[noreturn]] void fail_for_many_factors();
+
+[[gnu::always_inline]] inline Term operator*(const Term& a, const Term& b) {
+  Term product{a.coefficient * b.coefficient, b.monomial};
+  Monomial& factors = product.monomial;
+  for (const Factor factor : a.monomial) {
+    if (factor == Factor()) break;
+    size_t place = 0;
+    while (place < factors.size() && factors[place].atom() > factor.atom()) ++place;
+    if (place < factors.size() && factors[place].atom() == factor.atom()) {
+      factors[place] = {factor.atom(), factor.power() + factors[place].power()};
+      if (factors[place].power() != 0) continue;
+      for (; place + 1 < factors.size(); ++place) factors[place] = factors[place + 1];
+      factors.back() = {};
+      continue;
+    }
+    if (factors.back() != Factor()) fail_for_many_factors();
+    for (Factor next = factor; next != Factor(); ++place) std::swap(next, factors[place]);
+  }
+  return product;
+}
+
 Term power_of(const Term& term, int power);
 
 /// It is canonical if its monomials rise, and no coefficient is 0.

@@ -260,12 +260,10 @@ Value Values::as_real(const Value& value, unsigned bits, bool is_signed) {
   const Linear form = form_of(value);
   const std::optional<Bounds::Exact> exact = bounds.exact(form, value.bits, is_signed);
   if (!exact || form.base != 0) return unknown(bits);
-  const auto count = [&](int64_t factor, Algebra::Kind kind) {
-    return Term{static_cast<double>(factor)} * algebra.atom(kind, std::array{Term()});
-  };
+  const AtomId count = algebra.sums_over_blocks({});
   Polynomial sum{{static_cast<double>(form.constant + exact->shift)},
-                 count(form.per_blocks, Algebra::Kind::sum_of_all),
-                 count(form.per_block, Algebra::Kind::sum_so_far)};
+                 {static_cast<double>(form.per_block), {Factor(count, 1)}},
+                 {static_cast<double>(form.per_blocks), {Factor(count + 1, 1)}}};
   collect_terms(sum);
   return data(forms.formula(std::move(sum), Sort::real, bits));
 }

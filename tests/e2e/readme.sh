@@ -14,6 +14,7 @@ while ((\$#)); do
   if [[ \$1 == --time ]]; then shift; else words+=("\$1"); fi
   shift
 done
+[[ \${words[*]} == *.py\ * ]] && exec "$SUPO" "\${words[@]}" --cpu x86-64-v3 --iterations 3
 [[ \${words[*]} == *--cpu* ]] || words+=(--cpu x86-64-v2)
 budget=20k
 [[ \${words[*]} == *.[co]\ * ]] && budget=300

@@ -26,7 +26,14 @@ import numpy as np  # noqa: E402
 import tracer  # noqa: E402
 from tracer import Refusal, graph  # noqa: E402
 
-TYPES = {"f32": "float32", "f64": "float64", "i8": "int8", "u8": "uint8", "i16": "int16", "i32": "int32"}
+TYPES = {
+    "f32": "float32",
+    "f64": "float64",
+    "i8": "int8",
+    "u8": "uint8",
+    "i16": "int16",
+    "i32": "int32",
+}
 SAMPLE_LENGTH = 3
 MOST_SAMPLES = 500
 
@@ -53,12 +60,24 @@ def find_function(path: str, name: str) -> Callable[..., Any]:
 def describe(name: str, annotation: Any, lengths: list[str]) -> Described:
     found = re.fullmatch(r"(\w+)(?:\[([\w,]+)\])?", re.sub(r"[\s'\"]", "", str(annotation)))
     sizes = (found[2] or "").rstrip(",").split(",") if found and found[2] else []
-    if not found or found[1] not in TYPES or not all(it.isidentifier() or it.isdigit() and int(it) for it in sizes):
-        raise Refusal(f'`{name}` needs an annotation such as "f32[16, n]", with a type of {", ".join(TYPES)}')
+    if (
+        not found
+        or found[1] not in TYPES
+        or not all(it.isidentifier() or it.isdigit() and int(it) for it in sizes)
+    ):
+        raise Refusal(
+            f'`{name}` needs an annotation such as "f32[16, n]", with a type of {", ".join(TYPES)}'
+        )
     lengths += {it for it in sizes if it.isidentifier()} - set(lengths)
     if len(lengths) > 1:
-        raise Refusal(f"only one length may be known at run time, not {' and '.join(sorted(lengths))}")
-    return {"name": name, "type": found[1], "shape": [int(it) if it.isdigit() else 0 for it in sizes]}
+        raise Refusal(
+            f"only one length may be known at run time, not {' and '.join(sorted(lengths))}"
+        )
+    return {
+        "name": name,
+        "type": found[1],
+        "shape": [int(it) if it.isdigit() else 0 for it in sizes],
+    }
 
 
 def read_signature(function: Callable[..., Any]) -> Described:
@@ -75,7 +94,12 @@ def read_signature(function: Callable[..., Any]) -> Described:
             result["name"] += "_"
     if lengths and not any(0 in it["shape"] for it in inputs):
         raise Refusal(f"no argument has the length `{lengths[0]}`")
-    return {"name": function.__name__, "length": "".join(lengths), "inputs": inputs, "results": results}
+    return {
+        "name": function.__name__,
+        "length": "".join(lengths),
+        "inputs": inputs,
+        "results": results,
+    }
 
 
 def call(function: Callable[..., Any], arguments: list[Any]) -> tuple[Any, ...]:
@@ -90,7 +114,11 @@ def trace_result(value: Any, wanted: Described) -> Described:
     array = tracer.astype(value, TYPES[kind]) if isinstance(value, tracer.Array) else None
     shape = [dim.extent for dim in array.dims] if array is not None else None
     if array is None or shape != wanted["shape"]:
-        sizes = "a constant" if shape is None else f"of shape [{', '.join(str(it or 'n') for it in shape)}]"
+        sizes = (
+            "a constant"
+            if shape is None
+            else f"of shape [{', '.join(str(it or 'n') for it in shape)}]"
+        )
         raise Refusal(f"the result is {sizes}, which is not what its annotation says")
     array = tracer.astype(value.unflattened, TYPES[kind])
     axes = graph.bind(array.dims, ())
@@ -102,17 +130,24 @@ def sample(number: int, array: Described, length: int, real: str = "") -> Any:
     shape = [it or length for it in array["shape"]]
     steps = (np.arange(math.prod(shape), dtype=np.int64) * 7919 + number * 104729) % 251
     values = (steps - 100) / 256 if array["type"][0] == "f" else steps % 101
-    return values.astype(real if real and array["type"][0] == "f" else TYPES[array["type"]]).reshape(shape)[()]
+    return values.astype(
+        real if real and array["type"][0] == "f" else TYPES[array["type"]]
+    ).reshape(shape)[()]
 
 
 def trace(function: Callable[..., Any]) -> Described:
     spec = read_signature(function)
     if any(it["type"] == "f64" for it in spec["inputs"] + spec["results"]):
         graph.real = "f64"
-    arrays = [tracer.load(i, [tracer.Dim(size) for size in it["shape"]], TYPES[it["type"]]) for i, it in enumerate(spec["inputs"])]
+    arrays = [
+        tracer.load(i, [tracer.Dim(size) for size in it["shape"]], TYPES[it["type"]])
+        for i, it in enumerate(spec["inputs"])
+    ]
     values = call(function, arrays)
     if len(values) != len(spec["results"]):
-        raise Refusal(f"it returns {len(values)} results, and is annotated with {len(spec['results'])}")
+        raise Refusal(
+            f"it returns {len(values)} results, and is annotated with {len(spec['results'])}"
+        )
     spec["results"] = list(map(trace_result, values, spec["results"]))
     spec.update(extents=graph.extents, nodes=graph.nodes)
     numbers = [sample(i, it, SAMPLE_LENGTH, "float64") for i, it in enumerate(spec["inputs"])]

@@ -104,7 +104,14 @@ def layout_of(dims: Sequence[Dim]) -> tuple[int, ...]:
 
 
 class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
-    def __init__(self, dims: Sequence[Dim], dtype: Any, kind: str, at: Callable[[Point], int], bounds: Range = INT32) -> None:
+    def __init__(
+        self,
+        dims: Sequence[Dim],
+        dtype: Any,
+        kind: str,
+        at: Callable[[Point], int],
+        bounds: Range = INT32,
+    ) -> None:
         if sum(dim.extent == 0 for dim in dims) > 1:
             raise Refusal("an array with two run-time axes is not supported")
         self.dims = tuple(dims)
@@ -168,7 +175,9 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
         if name.startswith("_"):
             raise AttributeError(name)
         if name in ("reshape", "transpose"):
-            return lambda *sizes: FUNCTIONS[name](self, sizes[0] if len(sizes) == 1 else sizes or None)
+            return lambda *sizes: FUNCTIONS[name](
+                self, sizes[0] if len(sizes) == 1 else sizes or None
+            )
         return functools.partial(find(FUNCTIONS, name), self)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
@@ -353,9 +362,13 @@ def comparison(orders: str) -> Callable[[Any, Any], Condition]:
     """`orders` are those of <, = and > in which it holds."""
 
     def compare(a: Any, b: Any) -> Condition:
-        if common_kind([a, b]) == "i32" and not all(is_within(as_kind(it, "i32").bounds, (-(2**24), 2**24)) for it in (a, b)):
+        if common_kind([a, b]) == "i32" and not all(
+            is_within(as_kind(it, "i32").bounds, (-(2**24), 2**24)) for it in (a, b)
+        ):
             raise Refusal("a comparison of integers of over 24 bits is not supported")
-        return Condition(lambda x, y: real("choose")(a, b, *(x if it in orders else y for it in "<=>")))
+        return Condition(
+            lambda x, y: real("choose")(a, b, *(x if it in orders else y for it in "<=>"))
+        )
 
     return compare
 
@@ -363,7 +376,9 @@ def comparison(orders: str) -> Callable[[Any, Any], Condition]:
 def where(condition: Any, x: Any, y: Any) -> Array:
     if not isinstance(condition, Array):
         raise Refusal("a constant condition is not supported")
-    return (condition if isinstance(condition, Condition) else comparison("<>")(condition, 0)).choose(x, y)
+    return (
+        condition if isinstance(condition, Condition) else comparison("<>")(condition, 0)
+    ).choose(x, y)
 
 
 def subscript(array: Array, key: tuple[Any, ...]) -> Array:
@@ -390,7 +405,12 @@ def subscript(array: Array, key: tuple[Any, ...]) -> Array:
         else:
             sources.append((chosen.start, chosen.step, len(dims)))
             dims.append(Dim(len(chosen)))
-    return array.view(dims, lambda it: tuple(combine((start, ((-1, 1),)), (step, (*it, ())[i])) for start, step, i in sources))
+    return array.view(
+        dims,
+        lambda it: tuple(
+            combine((start, ((-1, 1),)), (step, (*it, ())[i])) for start, step, i in sources
+        ),
+    )
 
 
 def axes_of(axis: Any, count: int) -> list[int]:
@@ -399,7 +419,10 @@ def axes_of(axis: Any, count: int) -> list[int]:
 
 def transpose(array: Array, axes: Any = None) -> Array:
     order = axes_of(axes, array.ndim)[:: -1 if axes is None else 1]
-    return array.view([array.dims[i] for i in order], lambda it: tuple(it[order.index(i)] for i in range(array.ndim)))
+    return array.view(
+        [array.dims[i] for i in order],
+        lambda it: tuple(it[order.index(i)] for i in range(array.ndim)),
+    )
 
 
 def swapaxes(array: Array, axis1: int, axis2: int) -> Array:
@@ -450,7 +473,9 @@ def reshape(array: Array, shape: Any) -> Array:
                 old.match(dims[group[0]])
 
         def merged(point: Point, group: list[int]) -> Index:
-            return functools.reduce(lambda flat, i: combine((dims[i].extent, flat), (1, point[i])), group, combine())
+            return functools.reduce(
+                lambda flat, i: combine((dims[i].extent, flat), (1, point[i])), group, combine()
+            )
 
         return array.view(dims, lambda it: tuple(merged(it, group) for group in groups))
 
@@ -459,7 +484,9 @@ def reshape(array: Array, shape: Any) -> Array:
         fixed = [i for i, dim in enumerate(dims) if dim.extent]
         offset = graph.offset([dims[i] for i in fixed], tuple(point[i] for i in fixed))
         whole = array.at(point_of(array.dims, axes))
-        return graph.node("flatten", array.kind, whole, axes=[it for it in axes if it], inner=offset)
+        return graph.node(
+            "flatten", array.kind, whole, axes=[it for it in axes if it], inner=offset
+        )
 
     result = Array(dims, array.dtype, array.kind, at, array.bounds)
     result.unflattened = array.unflattened
@@ -473,7 +500,9 @@ def expand_dims(array: Array, axis: Any) -> Array:
 
 def squeeze(array: Array, axis: Any = None) -> Array:
     axes = axes_of(axis, array.ndim)
-    return array[tuple(0 if i in axes and it.extent == 1 else slice(None) for i, it in enumerate(array.dims))]
+    return array[
+        tuple(0 if i in axes and it.extent == 1 else slice(None) for i, it in enumerate(array.dims))
+    ]
 
 
 def broadcast_to(array: Array, shape: Any) -> Array:
@@ -487,7 +516,9 @@ def split(array: Array, sections: Any, axis: int = 0) -> list[Array]:
     return [array[(*before, slice(it[0], it[-1] + 1))] for it in parts]
 
 
-def reduce(op: str, array: Array, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
+def reduce(
+    op: str, array: Array, axis: Any = None, dtype: Any = None, keepdims: bool = False
+) -> Array:
     array = array if dtype is None else astype(array, dtype)
     axes = sorted(axes_of(axis, array.ndim))
     count = math.prod(array.dims[i].extent or 2**36 for i in axes)
@@ -502,7 +533,10 @@ def reduce(op: str, array: Array, axis: Any = None, dtype: Any = None, keepdims:
     def at(point: Point) -> int:
         names = dict(zip(bound, graph.bind([source.dims[i] for i in bound], point)))
         outside = iter(point)
-        inside = tuple(((names[i], 1),) if i in names else () if i in axes else next(outside) for i in range(source.ndim))
+        inside = tuple(
+            ((names[i], 1),) if i in names else () if i in axes else next(outside)
+            for i in range(source.ndim)
+        )
         body = source.at(inside)
         return graph.node(op, source.kind, body, axes=list(names.values())) if names else body
 
@@ -542,10 +576,14 @@ def aligned(array: Array, letters: str, wanted: str) -> Array:
 def einsum(formula: str, *arrays: Array, optimize: Any = False) -> Array:
     given, has_arrow, wanted = formula.replace(" ", "").partition("->")
     if not has_arrow:
-        wanted = "..." + "".join(it for it in sorted(given) if it.isalpha() and given.count(it) == 1)
+        wanted = "..." + "".join(
+            it for it in sorted(given) if it.isalpha() and given.count(it) == 1
+        )
     spare = [array.ndim - len(it.replace("...", "")) for it, array in zip(given.split(","), arrays)]
     batch = string.digits[: max(spare)]
-    names = [it.replace("...", batch[len(batch) - count :]) for it, count in zip(given.split(","), spare)]
+    names = [
+        it.replace("...", batch[len(batch) - count :]) for it, count in zip(given.split(","), spare)
+    ]
     wanted = wanted.replace("...", batch)
     total, letters = arrays[0], names[0]
     for step, (array, own) in enumerate(zip(arrays, names)):
@@ -583,7 +621,10 @@ def full_like(array: Array, fill_value: Any) -> Array:
 
 
 UFUNCS: dict[str, Callable[..., Any]] = {
-    **{it: functools.partial(elementwise, it) for it in ("add", "subtract", "multiply", "maximum", "minimum", "absolute")},
+    **{
+        it: functools.partial(elementwise, it)
+        for it in ("add", "subtract", "multiply", "maximum", "minimum", "absolute")
+    },
     **{it: real(it) for it in ("divide", "sqrt", "exp", "log", "tanh")},
     "true_divide": real("divide"),
     "fabs": real("absolute"),
@@ -622,7 +663,10 @@ UFUNCS["invert"] = functools.partial(on_conditions, "logical_not")
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{it: functools.partial(reduce, it) for it in ("sum", "max", "min")},
-    **{it.__name__: it for it in (astype, broadcast_to, clip, einsum, expand_dims, full_like, mean, moveaxis, norm)},
+    **{
+        it.__name__: it
+        for it in (astype, broadcast_to, clip, einsum, expand_dims, full_like, mean, moveaxis, norm)
+    },
     **{it.__name__: it for it in (reshape, split, squeeze, swapaxes, tensordot, transpose, where)},
     "amax": functools.partial(reduce, "max"),
     "amin": functools.partial(reduce, "min"),

@@ -1,0 +1,103 @@
+// The prover alone, with no test before it, on kernels that a compiler has built.
+#include "tensor_proof/prove.hpp"
+
+#include <gmock/gmock.h>
+
+#include "helpers/assemble.hpp"
+#include "specification.hpp"
+
+namespace supo::tensor_proof {
+namespace {
+
+using testing::HasSubstr;
+
+std::string obstacle(const tensor::Spec& spec, const std::string& source,
+                     const std::string& flags = "") {
+  const binary::File file =
+      test::compile("#include <stddef.h>\n#include <string.h>\n" + source,
+                    "-O2 -march=x86-64-v3 -fno-stack-protector -fno-math-errno " + flags);
+  return prove(spec, file.code(file.find("f")), 2).obstacle;
+}
+
+const std::string kAttention = R"(
+  #include <immintrin.h>
+  static inline float power(float x) {
+    x = _mm_max_ss(_mm_set_ss(x), _mm_set_ss(-87))[0];
+    float shifted = __builtin_fmaf(x, 1.44269504f, 12582912.f), n = shifted - 12582912.f;
+    float r = __builtin_fmaf(n, 1.9046543e-9f, __builtin_fmaf(n, -0.69314718f, x));
+    float p = 1 + r * (1 + r * (.5f + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + (FAULT == 1 ? 0 : r / 720))))));
+    return ((__m128)_mm_add_epi32((__m128i)_mm_set_ss(p), _mm_slli_epi32((__m128i)_mm_set_ss(shifted), 23)))[0];
+  }
+  void f(float *restrict out, const float *s, const float *v, size_t n) {
+    float top = FAULT == 2 ? 0 : s[0], total = 0, mixed = 0;
+    for (size_t i = 0; i < n; i++) {
+      float raised = FAULT == 3 ? 0 : _mm_max_ss(_mm_set_ss(top), _mm_set_ss(s[i]))[0];
+      float shrink = power(top - raised), weight = power(s[i] - raised);
+      top = raised, total = total * shrink + weight;
+      mixed = mixed * (FAULT == 4 ? 1 : shrink) + weight * v[i];
+    }
+    *out = mixed / total;
+  })";
+
+TEST(ProveKernel, AcceptsAnOnlineSoftmaxAndNoneOfItsFaults) {
+  const tensor::Spec spec = test::specification(R"((s: "f32[n]", v: "f32[n]") -> "f32":
+    w = np.exp(s - s.max())
+    return w / w.sum() @ v)");
+  EXPECT_EQ(obstacle(spec, kAttention, "-DFAULT=0"), "");
+  // A coarse exp, too much subtracted, nothing subtracted, and a missing rescale.
+  for (const char* fault : {"1", "2", "3", "4"})
+    EXPECT_NE(obstacle(spec, kAttention, std::string("-DFAULT=") + fault), "") << fault;
+}
+
+TEST(ProveKernel, RejectsFaultsThatOnlySomeLengthsShow) {
+  const tensor::Spec spec = test::specification(R"((x: "f32[2, n]") -> "f32[2, n]": return x * 3)");
+  const auto with_body = [&](const std::string& body, const std::string& flags = "") {
+    return obstacle(
+        spec,
+        "void f(float *restrict out, const float *x, size_t n) { for (size_t r = 0; r < 2; r++) {" +
+            body + "} }",
+        flags);
+  };
+  const std::string each = "for (size_t i = 0; i < n; i++) ";
+  EXPECT_EQ(with_body(each + "out[r * n + i] = 3 * x[r * n + i];"), "");
+  EXPECT_EQ(with_body(each + "out[r * n + i] = 3 * x[r * n + i];", "-O3"), "");
+  for (const std::string& body :
+       {each + "out[r * n + i] = 3 * x[r * n + (unsigned)i];",
+        each + "out[r * n + i] = (i == 100000 ? 4 : 3) * x[r * n + i];",
+        each + "out[r * n + i] = 3 * x[r * (n | 1) + i];",
+        each + "out[r * n + i] += 3 * x[r * n + i];",
+        each + "out[r * n + i] = 3 * x[r * n + i] + 0 * x[r * n + i + 1];",
+        each + "out[r * n + i] = 3.0001f * x[r * n + i];",
+        each + "out[r * n + i] = 3 * x[r * n + i] + 4096 - 4096;",
+        each + "out[r * n + i] = 3 * x[r * n + i] * x[0] / x[0];",
+        each + "((float *)x)[r * n + i] = out[r * n + i] = 3 * x[r * n + i];",
+        each + "{ unsigned b; memcpy(&b, &x[r * n + i], 4); b &= ~255u; float y; memcpy(&y, &b, "
+               "4); out[r * n + i] = 3 * y; }",
+        std::string("for (size_t i = 0; i < (n > 64 ? n & -8 : n); i++) out[r * n + i] = 3 * x[r * "
+                    "n + i];")}) {
+    EXPECT_NE(with_body(body), "") << body;
+  }
+}
+
+TEST(ProveKernel, KeepsThePrecisionOfDoubles) {
+  const tensor::Spec spec = test::specification(R"((x: "f64[n]") -> "f64": return (x * x).sum())");
+  const std::string source =
+      "void f(double *out, const double *x, size_t n) { T s = 0; for (size_t i = 0; i < n; i++) s "
+      "+= x[i] * x[i]; *out = s; }";
+  EXPECT_EQ(obstacle(spec, source, "-DT=double"), "");
+  EXPECT_NE(obstacle(spec, source, "-DT=float"), "");
+}
+
+TEST(ProveKernel, FollowsMemsetAndNoOtherCall) {
+  const tensor::Spec spec =
+      test::specification(R"((x: "f32[n, 300]") -> "f32[300]": return x.sum(0))");
+  const std::string source =
+      "void *other(void *, int, size_t); void f(float *restrict out, const float *x, size_t n) { "
+      "CLEAR(out, 0, 1200);"
+      "for (size_t i = 0; i < n; i++) for (int j = 0; j < 300; j++) out[j] += x[300 * i + j]; }";
+  EXPECT_EQ(obstacle(spec, source, "-DCLEAR=memset -fno-builtin"), "");
+  EXPECT_THAT(obstacle(spec, source, "-DCLEAR=other"), HasSubstr("calls 'other'"));
+}
+
+}  // namespace
+}  // namespace supo::tensor_proof
