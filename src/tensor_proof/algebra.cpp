@@ -36,7 +36,7 @@ Term Algebra::atom(Kind kind, std::span<const Term> args) {
   auto hash = static_cast<uint64_t>(kind);
   for (const Term& arg : args) hash = hash_of(arg.monomial, hash + 0x100);
   // These have integers, which are not rounded.
-  const bool is_exact = kind >= Kind::quotient && kind <= Kind::wrapped;
+  const bool is_exact = kind >= Kind::whole && kind <= Kind::wrapped;
   for (;; ++hash) {
     AtomId& id = by_hash_[hash];
     if (id == 0) {
@@ -102,6 +102,18 @@ Term Algebra::as_term(const Polynomial& polynomial) {
   common.coefficient = rest[0].coefficient;
   for (Term& term : rest) term.coefficient /= common.coefficient;
   return common * atom(Kind::sum, rest);
+}
+
+Term Algebra::as_whole(const Polynomial& polynomial) {
+  return polynomial.size() <= 1 ? as_term(polynomial) : atom(Kind::whole, polynomial);
+}
+
+Term Algebra::function(Kind kind, const Term& argument) {
+  const Term result = atom(kind, {&argument, 1});
+  if (kind != Kind::tanh)
+    take_risk(partial_functions_, result.monomial,
+              "takes a root or a logarithm that the specification does not");
+  return result;
 }
 
 Term Algebra::inverse(const Term& term) {
@@ -226,7 +238,7 @@ Interval Algebra::range(AtomId id) const {
   const auto modulus = [&] { return args(id)[1].coefficient; };
   switch (kind(id)) {
     case Kind::input: return input_ranges_[atoms_[id].first];
-    case Kind::sum: return range(args(id));
+    case Kind::whole: return range(args(id));
     case Kind::remainder: return {0, modulus() - 1};
     case Kind::wrapped: return {-modulus() / 2, modulus() / 2 - 1};
     case Kind::quotient: {

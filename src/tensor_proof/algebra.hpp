@@ -5,8 +5,8 @@
 //                                           =  E(a) (E(a) + E(b))^-1
 //
 // Real numbers neither overflow nor round. So the specification is read first, and the kernel may
-// then take only the risks that it takes: the same divisors, the same cancellations, and the same
-// exponentials or ones that are at most 1.
+// then take only the risks that it takes: the same divisors, roots, logarithms and cancellations,
+// and the same exponentials or ones that are at most 1.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -33,6 +33,7 @@ class Algebra {
     tanh,
     sqrt,
     choice,     ///< By the sign of the first argument, one of the other three.
+    whole,      ///< The sum of its arguments, which are integers.
     quotient,   ///< Of the first by the second, rounded down.
     remainder,  ///< Likewise.
     wrapped,    ///< The first, as a signed integer modulo the second.
@@ -59,6 +60,10 @@ class Algebra {
   void collect(Polynomial& polynomial, bool is_exact);
   /// A canonical polynomial as one term, with an atom for its sum.
   Term as_term(const Polynomial& polynomial);
+  /// The same for an integer, none of whose coefficients is rounded.
+  Term as_whole(const Polynomial& polynomial);
+  /// A root, a logarithm or a tanh.
+  Term function(Kind kind, const Term& argument);
   Term inverse(const Term& term);
   Term max(const std::vector<Term>& terms);
   /// `is_bounded` becomes whether the argument is known to be at most 0.
@@ -108,6 +113,7 @@ class Algebra {
   };
   boost::unordered_flat_map<Monomial, AtomId, MonomialHash> sums_over_blocks_;
   std::set<Monomial> divisors_;
+  std::set<Monomial> partial_functions_;
   std::set<Monomial> exponentials_;
   std::set<Monomial> cancellations_;
 };

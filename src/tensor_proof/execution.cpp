@@ -224,17 +224,21 @@ bool Execution::weaken(const State& first, std::vector<Carried>& carried, Folds&
       value = {value.storage, value.offset, unknown(value.first.bits)};
       has_changed = true;
     }
-    for (State* state : {&claimed, &memory_.state}) {
-      (*state)[value.storage].reach(value.offset);
-      (*state)[value.storage].store(value.offset, unknown(value.first.bits), values_);
-    }
+    claimed[value.storage].reach(value.offset);
+    claimed[value.storage].store(value.offset, unknown(value.first.bits), values_);
   }
   // All else is claimed to stay as it was.
-  for_each_change(claimed, [&](size_t storage, int64_t offset, const Value& old, const Value&) {
-    if (!old.is_known()) return;
-    carried.push_back({storage, offset, unknown(old.bits)});
-    has_changed = true;
-  });
+  for (size_t storage = 0; storage < claimed.size(); ++storage) {
+    const Storage& old = claimed[storage];
+    for (int64_t offset = old.begin(); offset < old.end(); offset += old.at(offset).bits / 8) {
+      const Value& value = old.at(offset);
+      if (!value.is_known() || memory_.is_in_middle(storage, offset) ||
+          value == value_in(memory_.state, storage, offset, value.bits, values_))
+        continue;
+      carried.push_back({storage, offset, unknown(value.bits)});
+      has_changed = true;
+    }
+  }
   return has_changed;
 }
 

@@ -209,6 +209,12 @@ std::optional<std::string> find_inaccuracy(const Approximation& claim, unsigned 
     const auto begin = static_cast<uint32_t>(i / 2 * kBinade + i % 2 * kSignBit);
     wrong[i] = find_wrong_input(claim, begin, begin + kBinade);
   });
+  if (claim.function == Function::exp && claim.scale > 0) {
+    Batches batches(claim.steps);
+    batches.input().fill(kInfinity | kSignBit);
+    if (!batches.run() || !is_accurate(real(batches.output()[0]), 0))
+      wrong.emplace_back(-HUGE_VALF);
+  }
   constexpr std::array kNames{"exp", "log", "tanh"};
   for (const std::optional<float>& x : wrong) {
     if (x) {

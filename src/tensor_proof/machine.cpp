@@ -272,8 +272,8 @@ void Machine::call(const x86::Instruction& instruction) {
   if (callee.name != "memset" || callee.kind != x86::Symbol::Kind::global || stack.number % 16 != 0)
     fail<Unsupported>("it calls '{}', and a kernel calls nothing", callee.name);
   const Value address = read(x86::gpr(x86::rdi));
-  fill(address, read(x86::gpr(x86::rsi, 8)), read(x86::gpr(x86::rdx)));
   memory_.set_stack_pointer(stack, 0);
+  fill(address, read(x86::gpr(x86::rsi, 8)), read(x86::gpr(x86::rdx)));
   Storage& registers = memory_.state[kRegisters];
   for (unsigned word = 0; word < kRegisterBytes / 8; ++word) {
     if (std::ranges::count(kCalleeSaved, word) == 0)

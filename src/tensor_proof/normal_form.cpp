@@ -112,10 +112,8 @@ void NormalForms::expand_product(ExpressionId a, ExpressionId b, const Term& fac
     return expansion.add(of(b, expansion.sort), factor * first[0]);
   if (first.size() <= 1) return expansion.pending.push_back({b, factor * algebra_.as_term(first)});
   const Polynomial& second = of(b, expansion.sort);
-  const Term scale = factor * algebra_.as_term(second);
-  if (second.size() <= 1) return expansion.add(first, scale);
-  if (expansion.sort == Sort::real)
-    return expansion.terms.push_back(scale * algebra_.as_term(first));
+  if (second.size() > 1 && expansion.sort == Sort::real)
+    return expansion.terms.push_back(factor * algebra_.as_term(second) * algebra_.as_term(first));
   for (const Term& term : second) expansion.add(first, factor * term);
 }
 
@@ -156,6 +154,17 @@ void NormalForms::expand_bitwise(const Part& part, Expansion& expansion) {
   fail_as_not_real();
 }
 
+/// An online softmax may start from a maximum of minus infinity, and subtract a real from that.
+bool NormalForms::is_minus_infinity(ExpressionId id) {
+  const Expression& difference = expressions_[id];
+  if (!difference.is(Op::float_sub)) return false;
+  const Expression& first = expressions_[difference.args[0]];
+  if (!first.is_constant() || constant_term(first, Sort::real).coefficient != -HUGE_VAL)
+    return false;
+  of(difference.args[1], Sort::real);
+  return true;
+}
+
 void NormalForms::expand_real(const Part& part, Expansion& expansion) {
   const Expression& expression = expressions_[part.id];
   const auto [a, b, c] = expression.args;
@@ -168,6 +177,11 @@ void NormalForms::expand_real(const Part& part, Expansion& expansion) {
   if (const Recognition* const known = expressions_.recognise(part.id)) {
     if (arithmetic_bits_ > 32) fail<Unsupported>("it has less precision than the specification");
     const ExpressionId argument = expressions_.part_of(part.id, known->argument);
+    if (is_minus_infinity(argument) && known->approximation.function == Function::exp &&
+        known->approximation.scale > 0) {
+      is_bounded_.try_emplace(known, true);
+      return;
+    }
     return add(apply(known->approximation.function, expand(argument, Sort::real), known));
   }
   switch (expression.op) {
@@ -180,7 +194,7 @@ void NormalForms::expand_real(const Part& part, Expansion& expansion) {
     case Op::float_fma: return expand_fma(part, expansion);
     case Op::float_div:
       return expansion.pending.push_back({a, part.factor * algebra_.inverse(term(b, Sort::real))});
-    case Op::float_sqrt: return add(algebra_.atom(AtomKind::sqrt, std::array{term(a, Sort::real)}));
+    case Op::float_sqrt: return add(algebra_.function(AtomKind::sqrt, term(a, Sort::real)));
     case Op::float_convert: return expansion.pending.push_back({a, part.factor});
     case Op::float_from_signed: return expansion.add(exact_integer(a, true), part.factor);
     case Op::bit_and:
@@ -198,7 +212,7 @@ void NormalForms::expand_integer(const Part& part, Expansion& expansion) {
   const bool has_constant = b != 0 && expressions_[b].is_constant();
   const uint64_t number = has_constant ? expressions_[b].number() : 0;
   const auto add_atom = [&](AtomKind kind, const Polynomial& whole, uint64_t bits) {
-    const std::array args{algebra_.as_term(whole), Term{std::ldexp(1, static_cast<int>(bits))}};
+    const std::array args{algebra_.as_whole(whole), Term{std::ldexp(1, static_cast<int>(bits))}};
     expansion.terms.push_back(part.factor * algebra_.atom(kind, args));
   };
   switch (expression.op) {
@@ -243,7 +257,7 @@ Polynomial NormalForms::exact_integer(ExpressionId id, bool is_signed) {
   if (std::max(-range.least, range.greatest) > kGreatestInteger ||
       wraps != std::floor((range.greatest - least) / modulus)) {
     return {algebra_.atom(is_signed ? AtomKind::wrapped : AtomKind::remainder,
-                          std::array{algebra_.as_term(polynomial), Term{modulus}})};
+                          std::array{algebra_.as_whole(polynomial), Term{modulus}})};
   }
   if (wraps == 0) return polynomial;
   polynomial.push_back({-wraps * modulus});
@@ -258,8 +272,8 @@ Term NormalForms::apply(Function function, Polynomial argument, const Recognitio
   const Term result =
       function == Function::exp
           ? algebra_.exp(argument, is_bounded)
-          : algebra_.atom(function == Function::log ? AtomKind::log : AtomKind::tanh,
-                          std::array{algebra_.as_term(argument)});
+          : algebra_.function(function == Function::log ? AtomKind::log : AtomKind::tanh,
+                              algebra_.as_term(argument));
   if (recognition != nullptr)
     is_bounded_.try_emplace(recognition, true).first->second &= is_bounded;
   return result;

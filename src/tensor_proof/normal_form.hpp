@@ -21,6 +21,8 @@ class NormalForms {
     conversion_bits_ = conversion;
   }
 
+  [[nodiscard]] unsigned arithmetic_bits() const { return arithmetic_bits_; }
+
   /// Canonical. Throws Unsupported if the expression has none of that sort.
   const Polynomial& of(ExpressionId id, Sort sort);
   /// The same, but it is not kept, and is never replaced by an atom.
@@ -50,6 +52,7 @@ class NormalForms {
 
   Term term(ExpressionId id, Sort sort) { return algebra_.as_term(of(id, sort)); }
   void check_sort(ExpressionId id, Sort sort);
+  bool is_minus_infinity(ExpressionId id);
   void expand_real(const Part& part, Expansion& expansion);
   void expand_integer(const Part& part, Expansion& expansion);
   void expand_product(ExpressionId a, ExpressionId b, const Term& factor, Expansion& expansion);

@@ -203,7 +203,8 @@ Proof prove(const tensor::Spec& spec, const x86::MachineCode& code, unsigned thr
 std::vector<std::string> assumptions(const tensor::Spec& spec, const x86::MachineCode& code) {
   std::vector<std::string> all{
       "floats are real numbers: sums and products may be regrouped, and constants rounded",
-      "the inputs are finite, and the specification is defined on them and does not overflow",
+      "the inputs are finite, the specification is defined on them, and no sum or product "
+      "overflows",
       "no result overlaps another array"};
   if (std::ranges::any_of(spec.nodes, [](const tensor::Node& it) {
         return it.op >= tensor::Op::exp && it.op <= tensor::Op::tanh;

@@ -90,8 +90,10 @@ Value Values::join_two(const Value& low, const Value& high) {
             : start == 0 && whole.kind == ValueKind::linear && low == extract(whole, 0, low.bits);
     if (is_below) return extract(whole, start, bits);
   }
-  if (low.kind == ValueKind::linear && high.is(0))
-    return apply_to_linear(Op::zero_extend, bits, {&low, 1});
+  if (low.kind == ValueKind::linear && high.is(0)) {
+    if (const Value whole = apply_to_linear(Op::zero_extend, bits, {&low, 1}); whole.is_known())
+      return whole;
+  }
   return {ValueKind::lanes, static_cast<uint8_t>(bits), keep(std::array{low, high}), 2};
 }
 
@@ -114,7 +116,7 @@ Value Values::join(std::span<const Value> parts, unsigned bits) {
 /// What needs only some of its arguments. Its width is 0 if nothing applies.
 Value Values::simplify(Op op, unsigned bits, std::span<const Value> args) {
   const Value& a = args[0];
-  if (op == Op::select) return a.kind == ValueKind::number ? args[a.is(1) ? 1 : 2] : Value();
+  if (op == Op::select) return simplify_select(args);
   if (op == Op::truncate && a.kind != ValueKind::data) return extract(a, 0, bits);
   if (op == Op::zero_extend && a.kind == ValueKind::lanes && kept_[a.id].bits == 1)
     return {a.kind, static_cast<uint8_t>(bits), a.id, a.number};
@@ -127,14 +129,23 @@ Value Values::simplify(Op op, unsigned bits, std::span<const Value> args) {
     if (op != Op::bit_xor && (a == absorbing || b == absorbing)) return absorbing;
     if (a == b && a.is_known()) return op == Op::bit_xor ? number(bits, 0) : a;
   }
-  // Data is finite.
-  const bool has_data = a.kind == ValueKind::data || b.kind == ValueKind::data;
-  if (has_data && (op == Op::float_less || op == Op::float_sub)) {
-    const int order = infinity_in(a) - infinity_in(b);
-    if (op == Op::float_less && order != 0) return number(1, order < 0 ? 1 : 0);
-    if (infinity_in(a) != 0) return a;
-  }
   return {};
+}
+
+/// The data, if this is its maximum with minus infinity or its minimum with infinity.
+Value Values::simplify_select(std::span<const Value> args) {
+  const Value& condition = args[0];
+  if (condition.kind == ValueKind::number) return args[condition.is(1) ? 1 : 2];
+  const int order = infinity_in(args[1]) - infinity_in(args[2]);
+  const Value& finite = args[infinity_in(args[1]) == 0 ? 1 : 2];
+  if (order == 0 || finite.kind != ValueKind::data || condition.kind != ValueKind::data) return {};
+  const Expression& less = expressions[condition.id];
+  std::array sides{expression_of(args[1]), expression_of(args[2]), ExpressionId{0}};
+  const bool is_minimum = less.args == sides;
+  std::swap(sides[0], sides[1]);
+  if (!less.is(Op::float_less) || (!is_minimum && less.args != sides)) return {};
+  const Value& chosen = args[(order < 0) == is_minimum ? 1 : 2];
+  return chosen == finite ? finite : Value();
 }
 
 Value Values::apply(Op op, unsigned bits, uint64_t mode, std::span<const Value> args) {
@@ -159,9 +170,14 @@ Value Values::apply(Op op, unsigned bits, uint64_t mode, std::span<const Value> 
     for (size_t i = 0; i < args.size(); ++i) operands.at(i) = expression_of(args[i]);
     return data(expressions.operation(op, bits, static_cast<unsigned>(mode), operands));
   }
-  if (!has(ValueKind::lanes) || !is_bitwise(op) || bits == 1) return unknown(bits);
-  std::array<Value, 2> halves;
-  for (const unsigned half : {0U, 1U}) {
+  // The low half of a sum needs only the low halves, as in `lea eax, [rax + rdx]`.
+  const bool carries =
+      op == Op::add ||
+      (op == Op::shift_left && args[1].kind == ValueKind::number && args[1].number < 8) ||
+      op == Op::mul;
+  if (!has(ValueKind::lanes) || !(is_bitwise(op) || carries) || bits < 16) return unknown(bits);
+  std::array halves{unknown(bits / 2), unknown(bits / 2)};
+  for (unsigned half = 0; half < (carries ? 1U : 2U); ++half) {
     std::vector<Value> parts;
     for (const Value& arg : args) parts.push_back(extract(arg, half * bits / 2, bits / 2));
     halves.at(half) = apply(op, bits / 2, mode, parts);
@@ -259,7 +275,7 @@ Value Values::mask(const Value& value, uint64_t kept) {
 Value Values::as_real(const Value& value, unsigned bits, bool is_signed) {
   const Linear form = form_of(value);
   const std::optional<Bounds::Exact> exact = bounds.exact(form, value.bits, is_signed);
-  if (!exact || form.base != 0) return unknown(bits);
+  if (!exact || form.base != 0 || bits < forms.arithmetic_bits()) return unknown(bits);
   const AtomId count = algebra.sums_over_blocks({});
   Polynomial sum{{static_cast<double>(form.constant + exact->shift)},
                  {static_cast<double>(form.per_block), {Factor(count, 1)}},

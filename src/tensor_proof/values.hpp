@@ -68,6 +68,7 @@ class Values {
 
  private:
   Value simplify(semantics::Op op, unsigned bits, std::span<const Value> args);
+  Value simplify_select(std::span<const Value> args);
   Value apply_to_linear(semantics::Op op, unsigned bits, std::span<const Value> args);
   Value compare(semantics::Op op, const Value& a, const Value& b);
   Value shift_right(const Value& value, uint64_t count, bool is_signed);

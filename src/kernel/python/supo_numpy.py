@@ -143,12 +143,13 @@ def trace(function: Callable[..., Any]) -> Described:
         tracer.load(i, [tracer.Dim(size) for size in it["shape"]], TYPES[it["type"]])
         for i, it in enumerate(spec["inputs"])
     ]
-    values = call(function, arrays)
+    values = tracer.current(call(function, arrays))
     if len(values) != len(spec["results"]):
         raise Refusal(
             f"it returns {len(values)} results, and is annotated with {len(spec['results'])}"
         )
     spec["results"] = list(map(trace_result, values, spec["results"]))
+    graph.replace_infinities([it["node"] for it in spec["results"]])
     spec.update(extents=graph.extents, nodes=graph.nodes)
     numbers = [sample(i, it, SAMPLE_LENGTH, "float64") for i, it in enumerate(spec["inputs"])]
     with np.errstate(all="ignore"):

@@ -19,6 +19,8 @@ Index = tuple[tuple[int, int], ...]
 Point = tuple[Index, ...]
 Range = tuple[float, float]
 INT32: Range = (-(2**31), 2**31 - 1)
+MASK = 2.0**110
+KEEP_A_MASK = ("constant", "choose", "add", "subtract", "max", "maximum", "exp")
 
 
 class Refusal(Exception):
@@ -65,6 +67,24 @@ class Graph:
             self.ids[key] = len(self.nodes)
             self.nodes.append(node)
         return self.ids[key]
+
+    def replace_infinities(self, results: Sequence[int]) -> None:
+        """A mask of minus infinity is a very low number, where only an exponential sees it."""
+        masked = set()
+        for number, node in enumerate(self.nodes):
+            is_infinite = math.isinf(value := float(node.get("value", 0)))
+            if is_infinite:
+                node["value"] = repr(math.copysign(MASK, value))
+            if is_infinite or masked.intersection(node["args"]):
+                masked.add(number)
+            if value > 0 and is_infinite or number in masked and node["op"] not in KEEP_A_MASK:
+                raise Refusal(
+                    "infinity is no real number; only -inf, as a mask for exp, is supported"
+                )
+            if node["op"] == "exp":
+                masked.discard(number)
+        if masked.intersection(results):
+            raise Refusal("a result may be infinite, which is no real number")
 
     def bind(self, dims: Sequence[Dim], outside: Point) -> list[int]:
         """An axis for each, which the indices outside do not use."""
@@ -122,9 +142,13 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
         self.input: int | None = None  # If it is all of an input, in order.
         self.unflattened: Array = self  # It has the same elements in the same order.
         self.is_length = False
+        self.base = self  # Of which it is a view.
+        self.is_overwritten = False
 
     def view(self, dims: Sequence[Dim], source: Callable[[Point], Point]) -> Array:
-        return Array(dims, self.dtype, self.kind, lambda it: self.at(source(it)), self.bounds)
+        result = Array(dims, self.dtype, self.kind, lambda it: self.at(source(it)), self.bounds)
+        result.base = self.base
+        return result
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -178,20 +202,25 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
             return lambda *sizes: FUNCTIONS[name](
                 self, sizes[0] if len(sizes) == 1 else sizes or None
             )
-        return functools.partial(find(FUNCTIONS, name), self)
+        return functools.partial(find(FUNCTIONS, name), *current([self]))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
         name = ufunc.__name__
         if method == "reduce":
             reduction = find({"add": "sum", "maximum": "max", "minimum": "min"}, name)
-            return FUNCTIONS[reduction](*args, **{"axis": 0, **options})
-        is_in_place = options.pop("out", args)[0] is args[0]
-        if method != "__call__" or options or not is_in_place:
+            return FUNCTIONS[reduction](*current(args), **{"axis": 0, **options})
+        out = options.pop("out", (None,))[0]
+        if method != "__call__" or options or not (out is None or isinstance(out, Array)):
             raise Refusal(f"this form of `{name}` is not supported")
-        return find(UFUNCS, name)(*args)
+        result = find(UFUNCS, name)(*current(args))
+        if out is None:
+            return result
+        # Python gives the name in `x += y` the new array, but any other name keeps the old one.
+        out.base.is_overwritten = True
+        return astype(broadcast_to(result, out.shape), out.dtype)
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
-        return find(FUNCTIONS, function.__name__)(*args, **options)
+        return find(FUNCTIONS, function.__name__)(*current(args), **options)
 
 
 class Condition(Array):
@@ -201,6 +230,12 @@ class Condition(Array):
         ones = choose(1.0, 0.0)
         super().__init__(ones.dims, bool, ones.kind, ones.at)
         self.choose = choose
+
+
+def current(values: Sequence[Any]) -> Sequence[Any]:
+    if any(isinstance(it, Array) and it.base.is_overwritten for it in values):
+        raise Refusal("an array that was changed in place is used under another name; assign it")
+    return values
 
 
 def find(table: dict[str, Any], name: str) -> Any:
@@ -254,8 +289,8 @@ def as_kind(value: Any, kind: str) -> Array:
     if np.size(value) != 1:
         raise Refusal("a constant array is not supported; pass it as an argument")
     number = float(np.asarray(value).item())
-    if not math.isfinite(number):
-        raise Refusal(f"the constant {number} is no real number; use a large one, such as 1e30")
+    if math.isnan(number):
+        raise Refusal("a NaN is no real number")
     dims = [Dim(1) for _ in np.shape(value)]
     node = functools.partial(graph.node, "constant", kind, value=repr(number))
     return Array(dims, "float64", kind, lambda _: node(), (number, number))
@@ -310,6 +345,19 @@ def bounds_of(op: str, a: Range, b: Range) -> Range:
     return (min(values), max(values))
 
 
+def refuse_narrow_integers(values: Sequence[Any]) -> None:
+    """These are about to be traced as floats, which do not wrap."""
+    dtypes = [it.dtype for it in values if hasattr(it, "dtype")]
+    if not dtypes or any(isinstance(it, float) for it in values):
+        return
+    dtype = np.result_type(*dtypes)
+    is_widened = dtype.kind == "b" and any(type(it) is int for it in values)
+    if dtype.kind != "f" and dtype.itemsize < 8 and not is_widened:
+        raise Refusal(
+            f"this would be of type {dtype}, which is not supported here; cast to a float"
+        )
+
+
 def elementwise(op: str, *values: Any, needs_real: bool = False) -> Array:
     kind = common_kind(values, needs_real)
     arrays = [as_kind(value, kind) for value in values]
@@ -318,6 +366,8 @@ def elementwise(op: str, *values: Any, needs_real: bool = False) -> Array:
         return graph.node(op, kind, *(array.at(within(array, point)) for array in arrays))
 
     if kind != "i32":
+        if op == "choose" or not needs_real:
+            refuse_narrow_integers(values[2:] if op == "choose" else values)
         return Array(broadcast(arrays), "float" + kind[1:], kind, at)
     dtype = np.result_type(*(it.dtype for it in values if not isinstance(it, int)))
     bounds = bounds_of(op, arrays[0].bounds, arrays[-1].bounds)
@@ -462,6 +512,12 @@ def split_indices(old: Sequence[Dim], new: Sequence[Dim]) -> list[list[int]] | N
 
 
 def reshape(array: Array, shape: Any) -> Array:
+    result = reshaped(array, shape)
+    result.base = array.base
+    return result
+
+
+def reshaped(array: Array, shape: Any) -> Array:
     dims = dims_of(shape, array.dims)
     if layout_of(dims) != layout_of(array.dims):
         raise Refusal("a reshape must keep the sizes before and after the run-time length")
@@ -523,11 +579,12 @@ def reduce(
     axes = sorted(axes_of(axis, array.ndim))
     count = math.prod(array.dims[i].extent or 2**36 for i in axes)
     bounds = (count * min(array.bounds[0], 0), count * max(array.bounds[1], 0))
-    is_widened = array.kind == "i32" and dtype is None
+    is_widened = array.dtype.kind != "f" and dtype is None and op == "sum"
     if array.kind == "i32" and op != "sum":
         raise Refusal(f"`{op}` of integers is not supported; cast them to a float first")
     # numpy sums in 64 bits. A float holds that, to its own precision.
-    source = as_kind(array, graph.real) if is_widened and not is_within(bounds, INT32) else array
+    is_large = is_widened and array.kind == "i32" and not is_within(bounds, INT32)
+    source = as_kind(array, graph.real) if is_large else array
     bound = [i for i in axes if array.dims[i].extent != 1]
 
     def at(point: Point) -> int:
@@ -629,7 +686,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "true_divide": real("divide"),
     "fabs": real("absolute"),
     "negative": functools.partial(elementwise, "negate"),
-    "positive": lambda x: x,
+    "positive": lambda x: astype(x, x.dtype),
     "square": lambda x: power(x, 2),
     "reciprocal": lambda x: 1 / x,
     "power": power,
@@ -676,7 +733,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "outer": lambda a, b: einsum("i,j->ij", reshape(a, -1), reshape(b, -1)),
     "ravel": lambda x: reshape(x, -1),
     "flatten": lambda x: reshape(x, -1),
-    "copy": lambda x: x,
+    "copy": lambda x: astype(x, x.dtype),
     "shape": lambda x: x.shape,
     "zeros_like": lambda x: full_like(x, 0),
     "ones_like": lambda x: full_like(x, 1),

@@ -51,11 +51,13 @@ TEST(Generate, GivesProvedCodeForAnySchedule) {
 }
 
 TEST(Generate, GivesProvedAttention) {
-  expect_right_schedules(R"((q: "f32[4, 8]", k: "f32[n, 8]", scale: "f32") -> "f32[4, 8]":
-    s = q @ k.T * scale
-    w = np.exp(s - s.max(-1, keepdims=True))
+  expect_right_schedules(
+      R"((q: "f32[4, 8]", k: "f32[n, 8]", mask: "i8[n]", scale: "f32") -> "f32[4, 8]":
+    s = np.where(mask > -120, q @ k.T * scale, -np.inf)
+    s -= s.max(-1, keepdims=True)
+    w = np.exp(s)
     return w / w.sum(-1, keepdims=True) @ k)",
-                         4);
+      4);
 }
 
 TEST(Generate, ApproximatesLogAndTanhOnEveryFloat) {

@@ -79,13 +79,56 @@ TEST(ProveKernel, RejectsFaultsThatOnlySomeLengthsShow) {
   }
 }
 
+TEST(ProveKernel, TakesNoRiskThatTheSpecificationDoesNot) {
+  const tensor::Spec spec = test::specification(R"((x: "f32") -> "f32": return 2 * x)");
+  const std::string head = "void f(float *out, float x) { *out = 2 * x";
+  EXPECT_EQ(obstacle(spec, head + "; }"), "");
+  EXPECT_NE(obstacle(spec, head + " + 0 * __builtin_sqrtf(x + 1e6f); }"), "");
+  EXPECT_NE(obstacle(spec, head + "; if (!(x * x < __builtin_inff())) out[9] = 0; }"), "");
+  EXPECT_NE(obstacle(spec, head + "; if (!(-__builtin_inff() - x * x * -1 < 0)) out[9] = 0; }"),
+            "");
+}
+
+TEST(ProveKernel, RoundsNoInteger) {
+  const tensor::Spec spec =
+      test::specification(R"((a: "i32", b: "i32") -> "i32": return (a + b * 4194304) >> 31)");
+  const std::string source =
+      "void f(int *out, unsigned a, unsigned b) { *out = (int)(a + b * K) >> 31; }";
+  EXPECT_EQ(obstacle(spec, source, "-DK=4194304"), "");
+  EXPECT_NE(obstacle(spec, source, "-DK=4194305"), "");
+}
+
+TEST(ProveKernel, SeesEveryChangeToTheStack) {
+  const tensor::Spec spec = test::specification(R"((x: "f32[n]") -> "f32[n]": return 2 * x)");
+  const auto with = [&](const std::string& before, const std::string& inside,
+                        const std::string& after) {
+    const binary::File file =
+        test::assemble_function(before +
+                                "; xor ecx, ecx; 1: cmp rcx, rdx; jae 2f; movss xmm0, [rsi+4*rcx]; "
+                                "addss xmm0, xmm0; movss [rdi+4*rcx], xmm0;" +
+                                inside + "; inc rcx; jmp 1b; 2: " + after + "; ret");
+    return prove(spec, file.code(file.find("f")), 2).obstacle;
+  };
+  // From the 1,000th round on, the slot holds something else.
+  const std::string before = "mov [rsp-8], edx; mov dword ptr [rsp-4], 0";
+  const std::string after = "mov eax, [rsp-8]; sub eax, edx; mov eax, [rsi+4*rax]";
+  EXPECT_EQ(with(before, "nop", after), "");
+  EXPECT_NE(
+      with(before, "cmp rcx, 1000; mov rax, [rsp-8]; cmovae rax, rcx; mov [rsp-8], rax", after),
+      "");
+  const std::string clear = "; xor esi, esi; mov edx, 16; call memset; add rsp, 24";
+  EXPECT_EQ(with("nop", "nop", "sub rsp, 24; mov rdi, rsp" + clear), "");
+  EXPECT_NE(with("nop", "nop", "sub rsp, 24; lea rdi, [rsp-16]" + clear), "");
+}
+
 TEST(ProveKernel, KeepsThePrecisionOfDoubles) {
-  const tensor::Spec spec = test::specification(R"((x: "f64[n]") -> "f64": return (x * x).sum())");
+  const tensor::Spec spec = test::specification(R"((x: "f64[n]") -> "f64": return (x * x).mean())");
   const std::string source =
       "void f(double *out, const double *x, size_t n) { T s = 0; for (size_t i = 0; i < n; i++) s "
-      "+= x[i] * x[i]; *out = s; }";
-  EXPECT_EQ(obstacle(spec, source, "-DT=double"), "");
-  EXPECT_NE(obstacle(spec, source, "-DT=float"), "");
+      "+= x[i] * x[i]; *out = s / (U)(long)n; }";
+  EXPECT_EQ(obstacle(spec, source, "-DT=double -DU=double"), "");
+  EXPECT_NE(obstacle(spec, source, "-DT=double -DU=float"), "");
+  EXPECT_NE(obstacle(spec, source, "-DT=float -DU=double"), "");
 }
 
 TEST(ProveKernel, FollowsMemsetAndNoOtherCall) {
