@@ -9,6 +9,7 @@
 #include "driver/input.hpp"
 #include "kernel/commands.hpp"
 #include "kernel/spec_text.hpp"
+#include "llm/client.hpp"
 #include "record/json.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -23,7 +24,8 @@ void allow_only(const Arguments& arguments, std::string_view command,
                 std::vector<std::string_view> names) {
   names.insert(names.end(), {"target", "function", "fp", "cpu", "config", "json", "quiet"});
   for (const Option& option : find_command(command).options()) {
-    if (arguments.has(option.name) && std::ranges::count(names, option.name) == 0)
+    const bool is_for_model = command == "search" && option.name.starts_with("llm-");
+    if (arguments.has(option.name) && !is_for_model && std::ranges::count(names, option.name) == 0)
       fail("--{} does not apply to a numpy specification", option.name);
   }
   if (const std::string mode = arguments.text("fp").value_or("real"); mode != "real")
@@ -151,19 +153,33 @@ ExitStatus search_kernel(const Arguments& arguments) {
   job.resumes = arguments.has("resume");
   job.checkpoint_interval =
       Seconds(arguments.seconds("checkpoint-every").value_or(job.checkpoint_interval.count()));
+  const ModelOptions options = read_model(arguments);
+  Warnings warnings;
+  const std::unique_ptr<llm::Client> model =
+      llm::Client::open(options, job.time.has_value(), warnings);
+  if (model && !options.log.empty()) model->start_log(options.log, {job.file}, job.resumes);
+  job.model = model.get();
+  job.hint = options.hint;
   StatusLine status(!arguments.has("quiet"));
   job.on_progress = [&](std::string_view text) { status.show(text); };
   const Outcome outcome = kernel::search(job);
   status.clear();
+  std::ranges::for_each(warnings.take(), warn);
+  const llm::Usage usage = model ? model->take_usage() : llm::Usage();
+  const std::string spent = model ? fmt::format("{} of {} answered, {} tokens", usage.replies,
+                                                count_of(usage.requests, "request"), usage.tokens())
+                                  : "";
   const bool is_proved = outcome.judgement.is_proved();
   boost::json::object json = kernel_json(outcome);
   json["status"] = is_proved ? "improved" : "skipped";
+  json["llm"] = {
+      {"requests", usage.requests}, {"replies", usage.replies}, {"tokens", usage.tokens()}};
   json["schedule"] = record::strings(outcome.schedule);
   if (outcome.timing) json["speedup"] = outcome.timing->numpy.seconds / outcome.timing->seconds;
   if (outcome.timing) json["speedup_is"] = "measured";
   print(arguments.has("json")
             ? record::pretty(boost::json::object{{"results", boost::json::array{json}}})
-            : kernel_text(outcome, search_headline(outcome)));
+            : kernel_text(outcome, search_headline(outcome)) + field("model", spent));
   return is_proved ? ExitStatus::success : ExitStatus::undecided;
 }
 

@@ -7,6 +7,7 @@
 #include "kernel/record.hpp"
 #include "kernel/roofline.hpp"
 #include "kernel/trace.hpp"
+#include "llm/chat.hpp"
 #include "supo/supo.hpp"
 #include "support/output_file.hpp"
 
@@ -25,6 +26,8 @@ struct Job {
   bool resumes = false;
   Seconds checkpoint_interval{30};
   const std::atomic<bool>* cancel = nullptr;
+  llm::Chat* model = nullptr;
+  std::string hint;  ///< For the model.
   std::function<void(std::string_view)> on_progress = [](std::string_view) {};
 };
 

@@ -128,8 +128,11 @@ void prove(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLi
 Judgement judge(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits) {
   const auto start = std::chrono::steady_clock::now();
   Judgement judgement;
-  if (limits.runs_tests && can_run(code)) test(spec, code, limits.threads, judgement);
+  if (limits.tests == Tests::before_proof && can_run(code))
+    test(spec, code, limits.threads, judgement);
   if (judgement.verdict != Judgement::Verdict::refuted) prove(spec, code, limits, judgement);
+  if (limits.tests == Tests::after_proof && judgement.is_proved() && can_run(code))
+    test(spec, code, limits.threads, judgement);
   judgement.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
   return judgement;
 }

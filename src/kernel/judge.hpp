@@ -27,12 +27,14 @@ struct Judgement {
   }
 };
 
+/// Code from a model is run only once it is proved, and that of a record never.
+enum class Tests : uint8_t { before_proof, after_proof, none };
+
 struct JudgeLimits {
   std::optional<Seconds> timeout;
   unsigned threads = 1;
   const std::atomic<bool>* cancel = nullptr;
-  /// A record's code is never run.
-  bool runs_tests = true;
+  Tests tests = Tests::before_proof;
 };
 
 Judgement judge(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits);

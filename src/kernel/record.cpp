@@ -82,6 +82,17 @@ std::string to_text(const Checkpoint& checkpoint) {
   return record::pretty(record::write_document(kCheckpointFormat, checkpoint, describe_checkpoint));
 }
 
+std::string to_text(const Schedule& schedule) {
+  return record::pretty(record::Codec::write(schedule, describe_schedule));
+}
+
+Schedule read_schedule(std::string_view text) {
+  const boost::json::value json = record::parse_json(text);
+  Schedule schedule;
+  record::Codec::read(record::Field(json, "the schedule"), schedule, describe_schedule);
+  return schedule;
+}
+
 bool is_record(const std::filesystem::path& path) try {
   return !is_stream(path) && output::for_document(kRecordFormat).wrote(read_file(path));
 } catch (const Error&) {

@@ -32,6 +32,9 @@ struct Checkpoint {
 
 std::string to_text(const Record& record);
 std::string to_text(const Checkpoint& checkpoint);
+std::string to_text(const Schedule& schedule);
+/// Throws Error.
+Schedule read_schedule(std::string_view text);
 
 /// Whether the file is a kernel's record, even a damaged one.
 bool is_record(const std::filesystem::path& path);

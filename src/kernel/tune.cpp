@@ -37,8 +37,7 @@ double count_operations(const Plan& plan, int64_t length) {
 
 }  // namespace
 
-Tuner::Tuner(const Graph& graph, const x86::Cpu& cpu, const ScheduleSpace& space, uint64_t seed,
-             const std::optional<Schedule>& earlier)
+Tuner::Tuner(const Graph& graph, const x86::Cpu& cpu, const ScheduleSpace& space, uint64_t seed)
     : graph_(graph),
       cpu_(cpu),
       space_(space),
@@ -46,10 +45,8 @@ Tuner::Tuner(const Graph& graph, const x86::Cpu& cpu, const ScheduleSpace& space
       is_measured_(x86::host_cpu().features.contains({x86::Feature::avx2, x86::Feature::fma}) &&
                    widest_vectors(x86::host_cpu()) >= space.widest_vectors),
       inputs_(random_inputs(graph.spec(), is_measured_ ? space.timed_length : 1, 1, 0)) {
-  std::vector<Schedule> schedules = first_schedules(graph, space);
-  if (earlier) schedules.push_back(*earlier);
   std::string obstacle;
-  for (const Schedule& schedule : schedules) {
+  for (const Schedule& schedule : first_schedules(graph, space)) {
     try {
       keep(score(schedule));
     } catch (const Unsupported& unsupported) {
@@ -84,6 +81,23 @@ void Tuner::keep(Scored scored) {
   if (place == best_.begin()) since_best_ = 0;
   best_.insert(place, std::move(scored));
   if (best_.size() > kFinalists) best_.pop_back();
+}
+
+double Tuner::offer(const Schedule& schedule) {
+  const std::optional<tensor::Axis> axis = schedule.batch_axis;
+  if (axis && (std::ranges::count(batch_axes(graph_), *axis) == 0 ||
+               graph_.spec().extents[*axis] % schedule.batch != 0))
+    fail<Unsupported>("its batch axis is reduced, or is no multiple of the batch");
+  if (schedule.vector_bits > space_.widest_vectors || schedule.block > space_.longest_block ||
+      schedule.block % schedule.short_block != 0)
+    fail<Unsupported>(
+        "it needs at most {} bits, and a block of at most {} that is a multiple of the short one",
+        space_.widest_vectors, space_.longest_block);
+  Scored scored = score(schedule);
+  const double cost = scored.cost;
+  if (cost < current_cost_) std::tie(current_, current_cost_) = std::pair(schedule, cost);
+  keep(std::move(scored));
+  return cost;
 }
 
 void Tuner::step() try {

@@ -13,10 +13,11 @@ namespace supo::kernel {
 class Tuner {
  public:
   /// Throws Unsupported if no schedule works.
-  Tuner(const Graph& graph, const x86::Cpu& cpu, const ScheduleSpace& space, uint64_t seed,
-        const std::optional<Schedule>& earlier);
+  Tuner(const Graph& graph, const x86::Cpu& cpu, const ScheduleSpace& space, uint64_t seed);
 
   void step();
+  /// Gives its cost. Throws Unsupported if it does not suit the specification or the space.
+  double offer(const Schedule& schedule);
   /// Times the best few again, side by side, and gives them with the fastest first.
   std::vector<Schedule> finalists(double seconds);
 
