@@ -11,6 +11,7 @@
 #include "kernel/spec_text.hpp"
 #include "llm/client.hpp"
 #include "record/json.hpp"
+#include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 

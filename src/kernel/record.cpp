@@ -3,6 +3,7 @@
 #include "kernel/spec_text.hpp"
 #include "output/purposes.hpp"
 #include "record/json.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text_file.hpp"
 

@@ -34,16 +34,16 @@ float rounded(float value, uint32_t mode) {
 }
 
 /// False if the step is not one of those that are known here.
-[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]] bool run_step(
+[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]] bool run_step(
     const Step& step, uint32_t* __restrict out, const uint32_t* a, const uint32_t* b,
     const uint32_t* c) {
-  const auto each = [&](auto operation) {
+  const auto each = [&](auto operation) __attribute__((always_inline)) {
     for (uint32_t i = 0; i < kBatch; ++i) out[i] = operation(a[i], b[i], c[i]);
     return true;
   };
   using Word = uint32_t;
   const Word mode = step.immediate & semantics::kRoundingMask;
-  const auto floats = [&](auto operation) {
+  const auto floats = [&](auto operation) __attribute__((always_inline)) {
     return mode == semantics::kRoundNearest &&
            each([&](Word x, Word y, Word z) { return word(operation(real(x), real(y), real(z))); });
   };
@@ -140,8 +140,8 @@ bool is_accurate(double given, double wanted) {
 }
 
 /// On 512 neighbouring normal floats, a parabola is within 2^-30 of each of the functions.
-[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]] bool
-follows_parabola(const Batch& given, double first, double middle, double last) {
+[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]] bool follows_parabola(
+    const Batch& given, double first, double middle, double last) {
   constexpr double kMiddle = kBatch / 2.0;
   constexpr double kLast = kBatch - 1;
   const double slope = (middle - first) / kMiddle;

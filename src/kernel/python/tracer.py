@@ -70,7 +70,7 @@ class Graph:
 
     def replace_infinities(self, results: Sequence[int]) -> None:
         """A mask of minus infinity is a very low number, where only an exponential sees it."""
-        masked = set()
+        masked: set[int] = set()
         for number, node in enumerate(self.nodes):
             is_infinite = math.isinf(value := float(node.get("value", 0)))
             if is_infinite:
@@ -184,7 +184,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
     def __index__(self) -> int:
         raise Refusal("a Python number is needed here, and this is known only at run time")
 
-    __float__ = __index__  # type: ignore[assignment]
+    __float__ = __index__
 
     def __array__(self, *_: Any, **__: Any) -> Any:
         raise Refusal("this numpy operation is not supported")
