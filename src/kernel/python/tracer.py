@@ -673,6 +673,12 @@ def clip(array: Array, a_min: Any = None, a_max: Any = None) -> Array:
     return array if a_max is None else elementwise("minimum", array, a_max)
 
 
+def log1p(x: Any) -> Any:
+    """The quotient is 1 over the reals, and makes up for the rounding of 1 + x."""
+    rounded = 1.0 + x
+    return where(rounded == 1, x, real("log")(rounded) * (x / (rounded - 1)))
+
+
 def full_like(array: Array, fill_value: Any) -> Array:
     return as_kind(fill_value, array.kind).view(array.dims, lambda _: ())
 
@@ -691,6 +697,9 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "reciprocal": lambda x: 1 / x,
     "power": power,
     "exp2": lambda x: real("exp")(x * math.log(2)),
+    "expm1": lambda x: real("tanh")(x / 2) * (real("exp")(x) + 1),
+    "log1p": log1p,
+    "logaddexp": lambda a, b: np.maximum(a, b) + log1p(real("exp")(-abs(a - b))),
     "log2": lambda x: real("log")(x) / math.log(2),
     "log10": lambda x: real("log")(x) / math.log(10),
     "sign": lambda x: where(x < 0, -1.0, where(x > 0, 1.0, 0.0)),
