@@ -164,7 +164,8 @@ std::optional<std::vector<double>> numbers_from_child(
 
 bool can_run(const x86::MachineCode& code) try {
   const auto is_known = [](const x86::Symbol& it) {
-    return it.kind == x86::Symbol::Kind::constant || it.name == "memset";
+    return it.kind == x86::Symbol::Kind::constant || it.kind == x86::Symbol::Kind::thread_base ||
+           it.name == "memset" || it.never_returns;
   };
   const x86::Program program = tensor_proof::Code(code).program;
   return std::ranges::all_of(program.symbols, is_known) &&

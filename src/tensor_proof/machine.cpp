@@ -148,25 +148,25 @@ void Machine::rearrange(const Block& block, const Node& node, Lanes& out) {
   }
 }
 
-/// A masked load or store, or a gather.
+/// A masked load or store, a gather or a scatter.
 void Machine::access_lanes(const Block& block, const Node& node, Lanes& out) {
-  const bool stores = node.op == Op::store;
-  const semantics::Type type = stores ? block.type_of(node.args[2]) : node.type;
+  const bool stores = node.op == Op::store || node.op == Op::scatter;
+  const bool is_indexed = node.op == Op::gather || node.op == Op::scatter;
+  const semantics::ValueId stored = node.args[is_indexed ? 3 : 2];
+  const semantics::Type type = stores ? block.type_of(stored) : node.type;
   const Value address = lanes_of(block, node.args[0])[0];
-  const Lanes& mask = lanes_of(block, node.args[node.op == Op::gather ? 2 : 1]);
-  Lanes lane;
+  const Lanes& mask = lanes_of(block, node.args[is_indexed ? 2 : 1]);
   for (unsigned i = 0; i < type.lanes; ++i) {
-    lane = {number(type.bits, 0)};
+    Lanes lane{number(type.bits, 0)};
     if (decide(mask[i])) {
-      uint64_t offset = uint64_t{i} * type.bits / 8;
-      if (node.op == Op::gather) {
-        const Value index = lanes_of(block, node.args[1])[i];
-        if (index.kind != Value::Kind::number)
-          fail<Unsupported>("its address could not be followed");
-        offset = static_cast<uint64_t>(sign_extend(index.number, index.bits)) << node.immediate;
-      }
-      if (stores) memory_.store(offset_by(address, offset), {lanes_of(block, node.args[2])[i]});
-      if (!stores) memory_.load(offset_by(address, offset), type.bits / 8U, lane);
+      const Value index = is_indexed ? lanes_of(block, node.args[1])[i] : number(64, i);
+      const Value scale = number(64, is_indexed ? uint64_t{1} << node.immediate : type.bits / 8U);
+      const Value wide =
+          index.bits == 64 ? index : values_.apply(Op::sign_extend, 64, 0, {&index, 1});
+      const Value offset = values_.apply(Op::mul, 64, 0, std::array{wide, scale});
+      const Value place = values_.apply(Op::add, 64, 0, std::array{address, offset});
+      if (stores) memory_.store(place, {lanes_of(block, stored)[i]});
+      if (!stores) memory_.load(place, type.bits / 8U, lane);
       recut(lane, type.bits);
     }
     out.push_back(lane[0]);
@@ -229,7 +229,8 @@ void Machine::perform(const Block& block, const Node& node) {
         flags_.at(node.immediate) = defines && when.is(1) ? condition(0) : unknown(1);
       return;
     }
-    case Op::store: {
+    case Op::store:
+    case Op::scatter: {
       if (node.args[1] == kNoValue)
         return memory_.store(lanes_of(block, node.args[0])[0], results_[node.args[2]]);
       Lanes unused;

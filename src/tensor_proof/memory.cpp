@@ -9,6 +9,7 @@ namespace {
 constexpr int64_t kPageBytes = 4096;
 /// rsp is 8 more than a multiple of 16 at the entry.
 constexpr int64_t kEntryOffset = 8;
+constexpr int64_t kCanaryOffset = 0x28;
 constexpr uint64_t kWidestAlignment = 64;
 
 }  // namespace
@@ -61,6 +62,9 @@ Memory::Memory(const tensor::Spec& spec, const x86::Program& program, Lengths le
     const bool is_constant = symbol.kind == x86::Symbol::Kind::constant;
     add({.bytes = is_constant ? std::ssize(symbol.bytes) : 0}, is_constant ? symbol.alignment : 1,
         0);
+    if (symbol.kind == x86::Symbol::Kind::thread_base)
+      canary_ =
+          values.linear(64, {kCanaryOffset, 0, 0, 1, static_cast<BaseId>(regions_.size() - 1)});
   }
 }
 
@@ -119,6 +123,8 @@ std::pair<size_t, int64_t> Memory::locate(const Value& address, unsigned bytes) 
 }
 
 void Memory::load(const Value& address, unsigned bytes, Lanes& lanes) {
+  if (address == canary_ && bytes == 8)
+    return lanes.assign(1, {Value::Kind::entry, 64, UINT32_MAX});
   const auto [region, offset] = locate(address, bytes);
   const tensor::Array* const array = regions_[region].array;
   if (region < first_input_ && (has_data_ || array == nullptr))

@@ -85,6 +85,7 @@ class Memory {
   size_t first_input_ = 0;
   size_t first_symbol_ = 0;
   int64_t argument_bytes_ = 0;
+  std::optional<Value> canary_;  ///< Its address.
 
   std::pair<size_t, int64_t> stack_limit_;  ///< The region that rsp is in, and the lowest offset.
   int64_t aligned_from_ = 0;

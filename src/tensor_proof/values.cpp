@@ -122,6 +122,7 @@ Value Values::simplify(Op op, unsigned bits, std::span<const Value> args) {
     return {a.kind, static_cast<uint8_t>(bits), a.id, a.number};
   if (args.size() != 2) return {};
   const Value& b = args[1];
+  if (op == Op::sub && a == b && a.kind == ValueKind::entry) return number(bits, 0);
   if (is_bitwise(op)) {
     const uint64_t neutral = op == Op::bit_and ? low_bits(bits) : 0;
     if (a.is(neutral) || b.is(neutral)) return a.is(neutral) ? b : a;

@@ -15,7 +15,7 @@ struct Value {
     number,
     linear,  ///< `number` is its constant, and `id` names the rest.
     data,    ///< The expression `id`.
-    entry,   ///< What the register `id` held at the entry.
+    entry,   ///< What the register `id`, or the stack canary, held at the entry.
     lanes,   ///< `number` values side by side, from the one that `id` names.
     piece,   ///< Of the value that `id` names, from bit `number` up.
   };

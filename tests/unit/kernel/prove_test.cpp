@@ -89,6 +89,19 @@ TEST(ProveKernel, TakesNoRiskThatTheSpecificationDoesNot) {
             "");
 }
 
+TEST(ProveKernel, FollowsGathersAndScatters) {
+  const tensor::Spec spec =
+      test::specification(R"((x: "f32[n, 16]") -> "f32[n, 16]": return x[:, ::-1])");
+  const std::string source = R"(#include <immintrin.h>
+    void f(float *out, const float *x, size_t n) {
+      __m512i up = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+      __m512i down = _mm512_sub_epi32(_mm512_set1_epi32(LAST), up);
+      for (size_t i = 0; i < n; i++) _mm512_i32scatter_ps(out + 16 * i, down, _mm512_i32gather_ps(up, x + 16 * i, 4), 4);
+    })";
+  EXPECT_EQ(obstacle(spec, source, "-mavx512f -DLAST=15"), "");
+  EXPECT_NE(obstacle(spec, source, "-mavx512f -DLAST=16"), "");
+}
+
 TEST(ProveKernel, RoundsNoInteger) {
   const tensor::Spec spec =
       test::specification(R"((a: "i32", b: "i32") -> "i32": return (a + b * 4194304) >> 31)");
@@ -139,6 +152,7 @@ TEST(ProveKernel, FollowsMemsetAndNoOtherCall) {
       "CLEAR(out, 0, 1200);"
       "for (size_t i = 0; i < n; i++) for (int j = 0; j < 300; j++) out[j] += x[300 * i + j]; }";
   EXPECT_EQ(obstacle(spec, source, "-DCLEAR=memset -fno-builtin"), "");
+  EXPECT_EQ(obstacle(spec, source, "-DCLEAR=memset -fno-builtin -fstack-protector-all"), "");
   EXPECT_THAT(obstacle(spec, source, "-DCLEAR=other"), HasSubstr("calls 'other'"));
 }
 
