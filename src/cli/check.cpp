@@ -55,7 +55,7 @@ CheckOptions read_options(const Arguments& arguments) {
 
 std::optional<OutputFile> junit_file(const Arguments& arguments, const CheckOptions& options) {
   if (!arguments.has("junit")) return std::nullopt;
-  Paths in_use = record::find_records(options.records);
+  Paths in_use = record::find_records(options.records, record::Kernels::include);
   in_use.insert(in_use.end(), {options.against, arguments.text("config").value_or("")});
   OutputFile file(arguments.required("junit"), {"a JUnit report", is_junit_xml}, in_use);
   file.check("--junit");

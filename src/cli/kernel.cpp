@@ -8,6 +8,8 @@
 #include "cli/terminal.hpp"
 #include "driver/input.hpp"
 #include "kernel/commands.hpp"
+#include "kernel/model.hpp"
+#include "kernel/outcome.hpp"
 #include "kernel/spec_text.hpp"
 #include "llm/client.hpp"
 #include "record/json.hpp"
@@ -216,13 +218,20 @@ ExitStatus verify_kernel(const Arguments& arguments) {
 }
 
 ExitStatus show_kernel(const Arguments& arguments) {
-  allow_only(arguments, "show", {});
+  allow_only(arguments, "show", {"prompt", "llm-hint"});
   const std::filesystem::path path = arguments.required("target");
   const kernel::Record record =
       kernel::is_specification(path)
           ? kernel::Record{kernel::trace(path, arguments.text("function").value_or(""))}
           : kernel::read_record(path);
   const tensor::Spec& spec = record.spec;
+  if (arguments.has("prompt")) {
+    const llm::Request request =
+        kernel::request_for(spec, read_cpu(arguments), kernel::timed_length(spec, {}),
+                            arguments.text("llm-hint").value_or(""));
+    print(request.system + "\n\n" + request.task);
+    return ExitStatus::success;
+  }
   if (arguments.has("json")) {
     print(kernel::is_specification(path)
               ? record::pretty(record::Codec::write(spec, kernel::describe_spec))

@@ -9,7 +9,6 @@
 #include "cli/terminal.hpp"
 #include "driver/input.hpp"
 #include "driver/optimise.hpp"
-#include "kernel/record.hpp"
 #include "output/artifact.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -67,7 +66,7 @@ std::string prompt_text(const Arguments& arguments) {
 }
 
 ExitStatus perform_show(const Arguments& arguments) {
-  if (targets_kernel(arguments) || kernel::is_record(arguments.required("target")))
+  if (targets_kernel(arguments) || record::is_of_kernel(arguments.required("target")))
     return show_kernel(arguments);
   if (const std::string target = arguments.required("target");
       target.ends_with(record::kExtension)) {

@@ -70,8 +70,8 @@ class RecordCheck {
 
   Check run() && {
     try {
-      kernel::is_record(check_.path) ? examine(kernel::read_record(check_.path))
-                                     : examine(record::read(check_.path));
+      record::is_of_kernel(check_.path) ? examine(kernel::read_record(check_.path))
+                                        : examine(record::read(check_.path));
       check_.status = Check::Status::holds;
     } catch (const Error& error) {
       check_.status = is_read_ ? Check::Status::failed : Check::Status::damaged;
@@ -240,7 +240,8 @@ fs::path query_folder(const fs::path& emit_smt, size_t index, const fs::path& re
 
 std::vector<Check> run_check(const CheckOptions& options, const fs::path& emit_smt) {
   validate(options);
-  const std::vector<fs::path> paths = record::find_records(options.records);
+  const std::vector<fs::path> paths =
+      record::find_records(options.records, record::Kernels::include);
   std::optional<Against> against;
   if (!options.against.empty()) against.emplace(options.against, paths);
   std::error_code error;

@@ -185,9 +185,10 @@ std::pair<Reg, Reg> Arithmetic::split_exponent(Reg x, int offset) {
           b_.op("vpslld", shifted, kFractionBits)};
 }
 
-// 2^(n - 1) * 2 e^r overflows where e^x does, although 2^n would sooner.
+// 2^(n - 1) * 2 e^r overflows where e^x does, although 2^n would sooner. At the lower clamp it is
+// 0.
 Reg Arithmetic::exp(Reg x) {
-  const auto [r, half_scale] = split_exponent(clamp(x, -86.6, 89), -1);
+  const auto [r, half_scale] = split_exponent(clamp(x, -87.3, 89), -1);
   return b_.op("vmulps", polynomial(r, {2. / 720, 2. / 120, 2. / 24, 2. / 6, 1, 2, 2}), half_scale);
 }
 

@@ -45,13 +45,15 @@ Outcome verify(const Job& job, bool measures,
   if (job.out.empty() || !outcome.judgement.is_proved()) return outcome;
   // The kernel is the user's own file, so only the record is written.
   const OutputFile file(job.out / (outcome.spec.name + ".verified.proof.json"),
-                        output::for_document(kRecordFormat), {job.file});
+                        output::for_document(record::kKernelFormat), {job.file});
   file.write(to_text(record_of(outcome, code, job)));
   outcome.files = {file.path()};
   return outcome;
 }
 
 std::string check(const Record& record, const CheckOptions& options) {
+  // Decoding first also fills the tables that another thread may hold when the proof forks.
+  if (record.features != features_of(record.code)) fail("the features are wrong");
   const Policy& policy = options.policy;
   if (policy.keep_accesses || policy.constant_time || policy.no_red_zone || !policy.deny.empty() ||
       (!policy.fp.empty() && policy.fp != "real"))
@@ -69,7 +71,6 @@ std::string check(const Record& record, const CheckOptions& options) {
       judge(record.spec, record.code,
             {.threads = options.threads.value_or(usable_cores()), .tests = Tests::none});
   if (!judgement.is_proved()) fail("{}: {}", judgement.name(), judgement.reason);
-  if (record.features != features_of(record.code)) fail("the features are wrong");
   if (record.stack_bytes < judgement.stack_bytes)
     fail("it needs {} bytes of stack, which is more than the record says", judgement.stack_bytes);
   if (record.assumptions != judgement.assumptions)

@@ -78,7 +78,7 @@ Files::Files(const fs::path& folder, const std::string& name, const Paths& in_us
                               }});
   add(stem_ + ".py", starting_with("a kernel's module", kModuleMark));
   add(stem_ + ".roofline.svg", starting_with("a plot", kPlotMark));
-  add(stem_ + output::record_ending({}), output::for_document(kRecordFormat));
+  add(stem_ + output::record_ending({}), output::for_document(record::kKernelFormat));
   checkpoint_.check("--out");
 }
 

@@ -1,6 +1,7 @@
 #include "kernel/graph.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace supo::kernel {
@@ -54,8 +55,31 @@ NodeId Graph::product(const std::vector<NodeId>& all) {
                          [&](NodeId a, NodeId b) { return apply(Op::multiply, {a, b}); });
 }
 
+/// Whether its reciprocal is finite, unless it is 0.
+bool Graph::is_never_tiny(NodeId id) const {
+  constexpr double kTiny = 1e-30;
+  const tensor::Node& node = spec_.nodes[id];
+  const auto is_floor = [&](NodeId arg) {
+    return spec_.nodes[arg].op == Op::constant && spec_.nodes[arg].value > kTiny;
+  };
+  switch (node.op) {
+    case Op::constant: return std::abs(node.value) > kTiny;
+    case Op::length:
+    case Op::sqrt: return true;
+    case Op::add:
+    case Op::maximum: return std::ranges::any_of(node.args, is_floor);
+    case Op::sum: {  // One term of a softmax is 1.
+      const tensor::Node& term = spec_.nodes[node.args[0]];
+      return term.op == Op::exp && spec_.nodes[term.args[0]].op == Op::subtract &&
+             spec_.nodes[spec_.nodes[term.args[0]].args[1]].op == Op::max;
+    }
+    default: return false;
+  }
+}
+
 NodeId Graph::simplify(tensor::Node node) {
-  if (node.op == Op::divide && (*this)[node.args[1]].free != node.free) {
+  if (node.op == Op::divide && (*this)[node.args[1]].free != node.free &&
+      is_never_tiny(node.args[1])) {
     const tensor::Node divisor = (*this)[node.args[1]];
     const NodeId reciprocal = divisor.op == Op::constant
                                   ? constant(node.type, 1 / divisor.value)

@@ -10,7 +10,7 @@ namespace supo::kernel {
 class Graph {
  public:
   /// Takes out of each sum the factors that it does not range over, and multiplies by a reciprocal
-  /// where many values have one divisor.
+  /// where many values have one divisor that is never tiny.
   explicit Graph(const tensor::Spec& original);
 
   [[nodiscard]] const tensor::Spec& spec() const { return spec_; }
@@ -26,6 +26,7 @@ class Graph {
   [[nodiscard]] std::vector<bool> reached_from(const std::vector<tensor::NodeId>& roots) const;
 
  private:
+  [[nodiscard]] bool is_never_tiny(tensor::NodeId id) const;
   tensor::NodeId simplify(tensor::Node node);
   tensor::NodeId product(const std::vector<tensor::NodeId>& all);
 

@@ -29,10 +29,10 @@ A kernel is proved to compute the specification over the reals, for every length
 
 }  // namespace
 
-ModelProposer::ModelProposer(llm::Chat& chat, const tensor::Spec& spec, const x86::Cpu& cpu,
-                             int64_t length, std::string_view hint)
-    : chat_(chat), spec_(spec), cpu_(cpu), request_{spec.name, std::string(kSystem)} {
-  std::string& task = request_.task;
+llm::Request request_for(const tensor::Spec& spec, const x86::Cpu& cpu, int64_t length,
+                         std::string_view hint) {
+  llm::Request request{spec.name, std::string(kSystem)};
+  std::string& task = request.task;
   task = fmt::format("    {}\n\n", prototype(spec));
   for (const tensor::Result& result : spec.results)
     task += fmt::format("{}: {}, a result\n", result.array.name, annotation(spec, result.array));
@@ -44,6 +44,7 @@ ModelProposer::ModelProposer(llm::Chat& chat, const tensor::Spec& spec, const x8
       fmt::join(listing(Graph(spec).spec()), "\n    "), cpu.name,
       fmt::join(cpu.features.names(), " "),
       spec.length.empty() ? "" : fmt::format(", at {} = {}", spec.length, length), hint);
+  return request;
 }
 
 void ModelProposer::ask(const std::string& message) {

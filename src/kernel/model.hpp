@@ -14,10 +14,15 @@ struct Proposal {
   std::optional<x86::Program> program;  ///< It must not be run before it is proved.
 };
 
+/// It has no messages yet.
+llm::Request request_for(const tensor::Spec& spec, const x86::Cpu& cpu, int64_t length,
+                         std::string_view hint);
+
 class ModelProposer {
  public:
-  ModelProposer(llm::Chat& chat, const tensor::Spec& spec, const x86::Cpu& cpu, int64_t length,
-                std::string_view hint);
+  ModelProposer(llm::Chat& chat, const tensor::Spec& spec, const x86::Cpu& cpu,
+                llm::Request request)
+      : chat_(chat), spec_(spec), cpu_(cpu), request_(std::move(request)) {}
   ~ModelProposer() { is_over_ = true; }
   ModelProposer(const ModelProposer&) = delete;
   ModelProposer& operator=(const ModelProposer&) = delete;

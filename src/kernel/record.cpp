@@ -1,7 +1,6 @@
 #include "kernel/record.hpp"
 
 #include "kernel/spec_text.hpp"
-#include "output/purposes.hpp"
 #include "record/json.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -76,7 +75,7 @@ T read_stored(const std::filesystem::path& path, const record::Format& format,
 }  // namespace
 
 std::string to_text(const Record& record) {
-  return record::pretty(record::write_document(kRecordFormat, record, describe_record));
+  return record::pretty(record::write_document(record::kKernelFormat, record, describe_record));
 }
 
 std::string to_text(const Checkpoint& checkpoint) {
@@ -94,14 +93,8 @@ Schedule read_schedule(std::string_view text) {
   return schedule;
 }
 
-bool is_record(const std::filesystem::path& path) try {
-  return !is_stream(path) && output::for_document(kRecordFormat).wrote(read_file(path));
-} catch (const Error&) {
-  return false;
-}
-
 Record read_record(const std::filesystem::path& path) {
-  return read_stored(path, kRecordFormat, describe_record);
+  return read_stored(path, record::kKernelFormat, describe_record);
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {

@@ -9,7 +9,6 @@
 
 namespace supo::kernel {
 
-inline constexpr record::Format kRecordFormat{"supo kernel record", 1, "a kernel's record"};
 inline constexpr record::Format kCheckpointFormat{"supo kernel checkpoint", 1,
                                                   "a kernel's checkpoint"};
 
@@ -36,8 +35,6 @@ std::string to_text(const Schedule& schedule);
 /// Throws Error.
 Schedule read_schedule(std::string_view text);
 
-/// Whether the file is a kernel's record, even a damaged one.
-bool is_record(const std::filesystem::path& path);
 // These throw Error, naming the file.
 Record read_record(const std::filesystem::path& path);
 Checkpoint read_checkpoint(const std::filesystem::path& path);

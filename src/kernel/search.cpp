@@ -80,7 +80,9 @@ class Search {
   void tune() {
     std::optional<ModelProposer> model;
     if (job_.model != nullptr)
-      model.emplace(*job_.model, spec_, job_.cpu, space_.timed_length, job_.hint)
+      model
+          .emplace(*job_.model, spec_, job_.cpu,
+                   request_for(spec_, job_.cpu, space_.timed_length, job_.hint))
           .ask(best_so_far());
     double saved = elapsed();
     for (uint64_t step = 0; step != job_.iterations && !is_cancelled() && spare_seconds() > 0;

@@ -16,6 +16,7 @@ struct Format {
 };
 
 inline constexpr Format kRecordFormat{"supo proof record", kFormatVersion, "a proof record"};
+inline constexpr Format kKernelFormat{"supo kernel record", 1, "a kernel's record"};
 inline constexpr Format kEvidenceFormat{"supo evidence", 1, "evidence"};
 inline constexpr Format kCheckpointFormat{"supo checkpoint", 2, "a checkpoint"};
 inline constexpr Format kTestcasesFormat{"supo testcases", 1, "a file of testcases"};

@@ -7,6 +7,7 @@
 #include "record/codec.hpp"
 #include "record/json.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 #include "support/text_file.hpp"
 
@@ -93,6 +94,11 @@ Record parse(std::string_view text, std::string_view origin) {
   if (trim(text).empty()) fail("{}: the record is empty; restore it, or search again", origin);
   const boost::json::value document = with_context(origin, "; restore the record, or search again",
                                                    [&] { return parse_json(plain_text(text)); });
+  if (has_format(document, kKernelFormat))
+    fail(
+        "{}: it is the record of a kernel from numpy, which is only for `check` and `show`; link "
+        "the kernel's object",
+        origin);
   with_context(origin, "", [&] { check_format(document, kRecordFormat); });
   try {
     Record record = read_document(document, describe_record);
@@ -107,11 +113,21 @@ Record read(const std::filesystem::path& path) {
   return parse(read_text_file(path), path.string());
 }
 
-std::vector<fs::path> find_records(std::span<const fs::path> paths) {
+bool is_of_kernel(const fs::path& path) try {
+  return !is_stream(path) && has_format(parse_json(plain_text(read_file(path))), kKernelFormat);
+} catch (const Error&) {
+  return false;
+}
+
+std::vector<fs::path> find_records(std::span<const fs::path> paths, Kernels kernels) {
   std::vector<fs::path> records;
   std::set<fs::path> seen;
   for (const fs::path& path : paths) {
-    for (const fs::path& record : records_in(path)) {
+    std::vector<fs::path> found = records_in(path);
+    // If there are no others, reading one of these says what is wrong.
+    if (kernels == Kernels::skip && !std::ranges::all_of(found, is_of_kernel))
+      std::erase_if(found, is_of_kernel);
+    for (const fs::path& record : found) {
       if (seen.insert(fs::absolute(record).lexically_normal()).second) records.push_back(record);
     }
   }

@@ -61,8 +61,13 @@ Record parse(std::string_view text, std::string_view origin);
 /// Throws Error.
 Record read(const std::filesystem::path& path);
 
+/// Whether it is the record of a kernel from numpy, which has a format of its own.
+bool is_of_kernel(const std::filesystem::path& path);
+
+enum class Kernels : uint8_t { skip, include };
 /// The files among `paths`, and the records in the folders at any depth, by name. Each comes once.
 /// Throws Error if a path is missing, or a folder holds none.
-std::vector<std::filesystem::path> find_records(std::span<const std::filesystem::path> paths);
+std::vector<std::filesystem::path> find_records(std::span<const std::filesystem::path> paths,
+                                                Kernels kernels = Kernels::skip);
 
 }  // namespace supo::record

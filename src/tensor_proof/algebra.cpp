@@ -80,10 +80,25 @@ void Algebra::take_risk(std::set<Monomial>& taken, const Monomial& risk,
   if (!taken.contains(risk)) fail<Unsupported>("it {}", what);
 }
 
-void Algebra::collect(Polynomial& polynomial, bool is_exact) {
+/// Whether it may be a NaN or an infinity, on inputs that the specification guards against.
+bool Algebra::is_partial(const Monomial& monomial) const {
+  return exponentials_.contains(monomial) ||
+         std::ranges::any_of(factors_of(monomial), [&](Factor factor) {
+           const Kind its = kind(factor.atom());
+           return its != Kind::exp && (factor.power() < 0 || its == Kind::sqrt || its == Kind::log);
+         });
+}
+
+void Algebra::multiply_by_zero(const Polynomial& polynomial) {
+  for (const Term& term : polynomial) {
+    if (is_partial(term.monomial))
+      take_risk(cancellations_, term.monomial, "multiplies by 0 what may not be a number");
+  }
+}
+
+void Algebra::collect(Polynomial& polynomial, const std::function<bool()>& is_exact) {
   const std::vector<Monomial> cancelled = collect_terms(polynomial);
-  // x - x is exact.
-  if (is_exact || (polynomial.empty() && std::ranges::count(cancelled, Monomial()) == 0)) return;
+  if (cancelled.empty() || (is_kernel_ && is_exact())) return;
   for (const Monomial& monomial : cancelled) {
     take_risk(cancellations_, monomial,
               "adds terms that cancel, which loses precision that the specification keeps");
@@ -118,10 +133,8 @@ Term Algebra::function(Kind kind, const Term& argument) {
 
 Term Algebra::inverse(const Term& term) {
   if (term.coefficient == 0) fail<Unsupported>("it divides by zero");
-  for (const Factor factor : factors_of(term.monomial)) {
-    const bool is_exponential = kind(factor.atom()) == Kind::exp;
-    if (factor.power() < 0 && !is_exponential) continue;
-    take_risk(divisors_, {is_exponential ? factor : Factor(factor.atom(), 1)},
+  if (term.monomial != Monomial()) {
+    take_risk(divisors_, term.monomial,
               "divides by something that the specification does not, which may be 0 or underflow");
   }
   return power_of(term, -1);
@@ -222,7 +235,7 @@ bool Algebra::multiply_out(Polynomial& polynomial) {
     if (longer.size() > kMostTermsMultipliedOut) return false;
   }
   polynomial = std::move(longer);
-  collect(polynomial, false);
+  collect(polynomial, [] { return false; });
   return has_sum;
 }
 

@@ -11,6 +11,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <functional>
 #include <set>
 
 #include "tensor_proof/polynomial.hpp"
@@ -56,14 +57,15 @@ class Algebra {
   /// The atom for the sum of a product over the blocks so far. The next is that over all of them.
   AtomId sums_over_blocks(const Monomial& product);
 
-  /// Makes it canonical. Integers are exact, and may cancel freely.
-  void collect(Polynomial& polynomial, bool is_exact);
+  /// Makes it canonical. Terms may cancel freely if `is_exact` then says so.
+  void collect(Polynomial& polynomial, const std::function<bool()>& is_exact);
   /// A canonical polynomial as one term, with an atom for its sum.
   Term as_term(const Polynomial& polynomial);
   /// The same for an integer, none of whose coefficients is rounded.
   Term as_whole(const Polynomial& polynomial);
   /// A root, a logarithm or a tanh.
   Term function(Kind kind, const Term& argument);
+  void multiply_by_zero(const Polynomial& polynomial);
   Term inverse(const Term& term);
   Term max(const std::vector<Term>& terms);
   /// `is_bounded` becomes whether the argument is known to be at most 0.
@@ -98,6 +100,7 @@ class Algebra {
 
   AtomId add(Atom atom);
   [[nodiscard]] Interval range(AtomId id) const;
+  [[nodiscard]] bool is_partial(const Monomial& monomial) const;
   bool is_at_most_zero(const Polynomial& argument);
   bool multiply_out(Polynomial& polynomial);
   void take_risk(std::set<Monomial>& taken, const Monomial& risk, std::string_view what) const;

@@ -209,11 +209,12 @@ std::optional<std::string> find_inaccuracy(const Approximation& claim, unsigned 
     const auto begin = static_cast<uint32_t>(i / 2 * kBinade + i % 2 * kSignBit);
     wrong[i] = find_wrong_input(claim, begin, begin + kBinade);
   });
-  if (claim.function == Function::exp && claim.scale > 0) {
+  for (const float x : {-HUGE_VALF, HUGE_VALF}) {
     Batches batches(claim.steps);
-    batches.input().fill(kInfinity | kSignBit);
-    if (!batches.run() || !is_accurate(real(batches.output()[0]), 0))
-      wrong.emplace_back(-HUGE_VALF);
+    batches.input().fill(word(x));
+    if (is_in_range(claim, x) &&
+        !(batches.run() && is_accurate(real(batches.output()[0]), exact(claim, x))))
+      wrong.emplace_back(x);
   }
   constexpr std::array kNames{"exp", "log", "tanh"};
   for (const std::optional<float>& x : wrong) {

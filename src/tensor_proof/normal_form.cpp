@@ -97,7 +97,14 @@ Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
   };
   if (sort == Sort::integer && std::ranges::any_of(expansion.terms, is_inexact))
     fail<Unsupported>("it computes with an integer that is too large");
-  algebra_.collect(expansion.terms, sort == Sort::integer);
+  // Integers are exact, and so is x - x.
+  algebra_.collect(expansion.terms, [&] {
+    const Expression& root = expressions_[id];
+    return sort == Sort::integer ||
+           (root.is(Op::float_sub) &&
+            are_close(std::array{term(root.args[0], sort)}, std::array{term(root.args[1], sort)},
+                      kDoubleRounding));
+  });
   Polynomial result = expansion.terms;
   spare_.emplace_back(std::move(expansion.terms)).clear();
   return result;
@@ -106,8 +113,13 @@ Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
 void NormalForms::expand_product(ExpressionId a, ExpressionId b, const Term& factor,
                                  Expansion& expansion) {
   // What is used more is more likely one term, and then the other need not be flattened apart.
-  if (expressions_[a].uses < expressions_[b].uses) std::swap(a, b);
+  const auto rank = [&](ExpressionId id) {
+    return std::pair(expressions_[id].is_constant(), expressions_[id].uses);
+  };
+  if (rank(a) < rank(b)) std::swap(a, b);
   const Polynomial& first = of(a, expansion.sort);
+  if (first.empty() && expressions_[a].is_constant())
+    return algebra_.multiply_by_zero(of(b, expansion.sort));
   if (first.size() == 1 && expressions_[b].kind == Expression::Kind::formula)
     return expansion.add(of(b, expansion.sort), factor * first[0]);
   if (first.size() <= 1) return expansion.pending.push_back({b, factor * algebra_.as_term(first)});
@@ -170,7 +182,7 @@ void NormalForms::expand_real(const Part& part, Expansion& expansion) {
   const auto [a, b, c] = expression.args;
   const auto add = [&](const Term& value) { expansion.terms.push_back(part.factor * value); };
   if (expression.kind == Expression::Kind::function)
-    return add(apply(static_cast<Function>(expression.mode), expand(a, Sort::real), nullptr));
+    return add(apply(static_cast<Function>(expression.mode), a, nullptr));
   if (semantics::is_float(expression.op) &&
       expression.bits < (expression.op == Op::float_convert ? conversion_bits_ : arithmetic_bits_))
     fail<Unsupported>("it has less precision than the specification");
@@ -182,7 +194,7 @@ void NormalForms::expand_real(const Part& part, Expansion& expansion) {
       is_bounded_.try_emplace(known, true);
       return;
     }
-    return add(apply(known->approximation.function, expand(argument, Sort::real), known));
+    return add(apply(known->approximation.function, argument, known));
   }
   switch (expression.op) {
     case Op::float_add:
@@ -265,7 +277,16 @@ Polynomial NormalForms::exact_integer(ExpressionId id, bool is_signed) {
   return polynomial;
 }
 
-Term NormalForms::apply(Function function, Polynomial argument, const Recognition* recognition) {
+/// In fma(x, c, -max(x * c)) the product is not the rounded one of which the maximum was taken.
+bool NormalForms::ends_in_fma(ExpressionId id) {
+  const Expression& expression = expressions_[id];
+  if (!expression.is(Op::float_mul) && !expression.is(Op::bit_xor))
+    return expression.is(Op::float_fma);
+  return ends_in_fma(expression.args[0]) || ends_in_fma(expression.args[1]);
+}
+
+Term NormalForms::apply(Function function, ExpressionId id, const Recognition* recognition) {
+  Polynomial argument = expand(id, Sort::real);
   for (Term& term : argument)
     term.coefficient *= recognition != nullptr ? recognition->approximation.scale : 1;
   bool is_bounded = false;
@@ -274,6 +295,8 @@ Term NormalForms::apply(Function function, Polynomial argument, const Recognitio
           ? algebra_.exp(argument, is_bounded)
           : algebra_.function(function == Function::log ? AtomKind::log : AtomKind::tanh,
                               algebra_.as_term(argument));
+  if (is_bounded && ends_in_fma(id))
+    fail<Unsupported>("it subtracts a maximum from an unrounded product, which may exceed it");
   if (recognition != nullptr)
     is_bounded_.try_emplace(recognition, true).first->second &= is_bounded;
   return result;

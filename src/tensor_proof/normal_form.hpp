@@ -59,7 +59,8 @@ class NormalForms {
   void expand_fma(const Part& part, Expansion& expansion);
   void expand_bitwise(const Part& part, Expansion& expansion);
   Polynomial exact_integer(ExpressionId id, bool is_signed);
-  Term apply(Function function, Polynomial argument, const Recognition* recognition);
+  bool ends_in_fma(ExpressionId id);
+  Term apply(Function function, ExpressionId id, const Recognition* recognition);
   Extremum as_extremum(ExpressionId id);
   Term extremum(ExpressionId id, int sign);
   Term choice(ExpressionId condition, const Term& then, const Term& otherwise);

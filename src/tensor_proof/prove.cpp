@@ -203,13 +203,15 @@ Proof prove(const tensor::Spec& spec, const x86::MachineCode& code, unsigned thr
 std::vector<std::string> assumptions(const tensor::Spec& spec, const x86::MachineCode& code) {
   std::vector<std::string> all{
       "floats are real numbers: sums and products may be regrouped, and constants rounded",
-      "the inputs are finite, the specification is defined on them, and no sum or product "
-      "overflows",
+      "the inputs are finite, the specification is defined on them, and no sum, product or "
+      "quotient overflows",
       "no result overlaps another array"};
   if (std::ranges::any_of(spec.nodes, [](const tensor::Node& it) {
         return it.op >= tensor::Op::exp && it.op <= tensor::Op::tanh;
       }))
     all.emplace_back("exp, log and tanh may be off by 2^-20 of their size, or by 2^-124");
+  if (std::ranges::count(spec.nodes, -0x1p110, &tensor::Node::value) != 0)
+    all.emplace_back("a mask of -inf is -2^110, and each row has an unmasked value far above that");
   if (!spec.length.empty()) all.push_back(fmt::format("1 <= {} <= 2^{}", spec.length, kLengthBits));
   if (std::ranges::count(code.symbols, "memset", &x86::Symbol::name) != 0)
     all.emplace_back("memset is the C library's");

@@ -40,6 +40,17 @@ int main(void) { float x[3] = {1, 2, 3}, out[3], size[3]; scaled(out, size, x, x
 gcc -Wall -Werror main.c supo-out/scaled.o -o main
 exits 0 check supo-out --against main
 
+# Other commands pass over it.
+rejects 'kernel from numpy' report supo-out --output report.html
+easy_target
+search --target low.o
+exits 0 replace --target low.o --proof supo-out --output fast.o
+exits 0 report supo-out --output report.html
+exits 0 check supo-out
+has '2 of 2 records hold'
+exits 0 show --target spec.py --prompt
+has 'void scaled'
+
 # A record that has been changed does not hold.
 for change in '.specification.nodes[1].op = "add"' '.stack_bytes = 0' '.assumptions = []' '.features = []'; do
   jq "$change" supo-out/scaled.proof.json >changed.proof.json

@@ -5,6 +5,7 @@
 #include "kernel/files.hpp"
 #include "kernel/judge.hpp"
 #include "kernel/moves.hpp"
+#include "kernel/native.hpp"
 #include "specification.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -58,6 +59,16 @@ TEST(Generate, GivesProvedAttention) {
     w = np.exp(s)
     return w / w.sum(-1, keepdims=True) @ k)",
       4);
+}
+
+TEST(Generate, GivesExactZerosAndDividesByTinyNumbers) {
+  const tensor::Spec spec = test::specification(
+      R"((x: "f32[2]", d: "f32") -> ("f32[2]", "f32[2]"): return np.exp(x - 200), x / d)");
+  const x86::MachineCode code =
+      assemble(spec, generate(make_plan(Graph(spec), {}), x86::find_cpu("x86-64-v3"))).code;
+  if (!can_run(code)) GTEST_SKIP() << "the host has no AVX2";
+  EXPECT_EQ(run_kernel(spec, code, {{0, 0x1p-130}, {0x1p-130}}, 1, true),
+            (Numbers{{0, 0}, {0, 1}}));
 }
 
 TEST(Generate, ApproximatesLogAndTanhOnEveryFloat) {

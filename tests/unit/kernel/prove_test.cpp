@@ -13,14 +13,15 @@ using testing::HasSubstr;
 
 std::string obstacle(const tensor::Spec& spec, const std::string& source,
                      const std::string& flags = "") {
-  const binary::File file =
-      test::compile("#include <stddef.h>\n#include <string.h>\n" + source,
-                    "-O2 -march=x86-64-v3 -fno-stack-protector -fno-math-errno " + flags);
+  const binary::File file = test::compile(
+      "#include <stddef.h>\n#include <string.h>\n" + source,
+      "-O2 -march=x86-64-v3 -fno-stack-protector -fno-math-errno -ffp-contract=off " + flags);
   return prove(spec, file.code(file.find("f")), 2).obstacle;
 }
 
 const std::string kAttention = R"(
   #include <immintrin.h>
+  #define SCALE 0.375f
   static inline float power(float x) {
     x = _mm_max_ss(_mm_set_ss(x), _mm_set_ss(-87))[0];
     float shifted = __builtin_fmaf(x, 1.44269504f, 12582912.f), n = shifted - 12582912.f;
@@ -29,10 +30,10 @@ const std::string kAttention = R"(
     return ((__m128)_mm_add_epi32((__m128i)_mm_set_ss(p), _mm_slli_epi32((__m128i)_mm_set_ss(shifted), 23)))[0];
   }
   void f(float *restrict out, const float *s, const float *v, size_t n) {
-    float top = FAULT == 2 ? 0 : s[0], total = 0, mixed = 0;
+    float top = FAULT == 2 ? 0 : s[0] * SCALE, total = 0, mixed = 0;
     for (size_t i = 0; i < n; i++) {
-      float raised = FAULT == 3 ? 0 : _mm_max_ss(_mm_set_ss(top), _mm_set_ss(s[i]))[0];
-      float shrink = power(top - raised), weight = power(s[i] - raised);
+      float raised = FAULT == 3 ? 0 : _mm_max_ss(_mm_set_ss(top), _mm_set_ss(s[i] * SCALE))[0];
+      float shrink = power(top - raised), weight = power(FAULT == 5 ? __builtin_fmaf(s[i], SCALE, -raised) : s[i] * SCALE - raised);
       top = raised, total = total * shrink + weight;
       mixed = mixed * (FAULT == 4 ? 1 : shrink) + weight * v[i];
     }
@@ -41,11 +42,12 @@ const std::string kAttention = R"(
 
 TEST(ProveKernel, AcceptsAnOnlineSoftmaxAndNoneOfItsFaults) {
   const tensor::Spec spec = test::specification(R"((s: "f32[n]", v: "f32[n]") -> "f32":
+    s = s * 0.375
     w = np.exp(s - s.max())
     return w / w.sum() @ v)");
   EXPECT_EQ(obstacle(spec, kAttention, "-DFAULT=0"), "");
-  // A coarse exp, too much subtracted, nothing subtracted, and a missing rescale.
-  for (const char* fault : {"1", "2", "3", "4"})
+  // A coarse exp, too much subtracted, nothing subtracted, a missing rescale, and a fused one.
+  for (const char* fault : {"1", "2", "3", "4", "5"})
     EXPECT_NE(obstacle(spec, kAttention, std::string("-DFAULT=") + fault), "") << fault;
 }
 
@@ -87,6 +89,23 @@ TEST(ProveKernel, TakesNoRiskThatTheSpecificationDoesNot) {
   EXPECT_NE(obstacle(spec, head + "; if (!(x * x < __builtin_inff())) out[9] = 0; }"), "");
   EXPECT_NE(obstacle(spec, head + "; if (!(-__builtin_inff() - x * x * -1 < 0)) out[9] = 0; }"),
             "");
+}
+
+TEST(ProveKernel, RejectsWhatIsRightOnlyOverTheReals) {
+  const tensor::Spec spec = test::specification(
+      R"((x: "f32", y: "f32") -> ("f32", "f32"): return np.where(x == 7, 0, y / (x - 7)), 1 / x)");
+  const auto with = [&](const std::string& first, const std::string& second) {
+    return obstacle(
+        spec,
+        "#include <immintrin.h>\nvoid f(float *a, float *b, float x, float y) { float q = y / (x - "
+        "7), t = x + y - y - x;"
+        "*a = _mm_and_ps(_mm_cmpneq_ss(_mm_set_ss(x), _mm_set_ss(7)), _mm_set_ss(q))[0]" +
+            first + "; *b = " + second + "; }");
+  };
+  EXPECT_EQ(with("", "1 / x"), "");
+  EXPECT_THAT(with(" + 0 * q", "1 / x"), HasSubstr("multiplies by 0"));
+  EXPECT_THAT(with(" + t * t", "1 / x"), HasSubstr("cancel"));
+  EXPECT_THAT(with("", "x / (x * x)"), HasSubstr("divides"));
 }
 
 TEST(ProveKernel, FollowsGathersAndScatters) {
