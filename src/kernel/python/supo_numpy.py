@@ -22,7 +22,7 @@ if importlib.util.find_spec("numpy") is None:
     sys.exit(3)
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-import numpy as np  # noqa: E402
+import numpy as np  # type: ignore[import-not-found]  # noqa: E402
 import tracer  # noqa: E402
 from tracer import Refusal, graph  # noqa: E402
 

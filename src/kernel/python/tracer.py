@@ -12,7 +12,7 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
+import numpy as np  # type: ignore[import-not-found]
 
 # Pairs of an axis and its factor. Axis 0 is the run-time length, and -1 marks the constant.
 Index = tuple[tuple[int, int], ...]
