@@ -183,7 +183,9 @@ std::vector<std::optional<Frame>> trace_frames(const x86::Program& program) {
     const x86::Flow flow = instruction.form().flow;
     const Frame before = frames[index].value();
     if (instruction.jumps_within()) reach(static_cast<size_t>(instruction.immediate), before);
-    if (flow == x86::Flow::branch) reach(index + 1, before);
+    const bool returns =
+        flow == x86::Flow::call && !program.symbols.at(instruction.address.symbol).never_returns;
+    if (flow == x86::Flow::branch || returns) reach(index + 1, before);
     if (flow != x86::Flow::next) continue;
     const x86::RawInstruction raw = x86::decode_raw(encoder.encode(instruction).span()).value();
     const auto new_origin = static_cast<uint32_t>(FrameValue::kReturnAddress + 1 + index);

@@ -63,7 +63,7 @@ OptionGroup target_options() {
        {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
        {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
        {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
-       {"fp", "MODE", "How floating point must agree: exact (default), reassociate or ulp:N"},
+       {"fp", "MODE", "How floating point must agree: exact (default), reassociate, ulp:N or real"},
        {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
        {"cflags", "FLAGS",
         "Its options, after -O2 -ffp-contract=off. An -march is the default of --cpu"}}};

@@ -7,6 +7,7 @@
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "driver/input.hpp"
+#include "driver/real.hpp"
 #include "kernel/commands.hpp"
 #include "kernel/model.hpp"
 #include "kernel/outcome.hpp"
@@ -26,10 +27,12 @@ using kernel::Outcome;
 void allow_only(const Arguments& arguments, std::string_view command,
                 std::vector<std::string_view> names) {
   names.insert(names.end(), {"target", "function", "fp", "cpu", "config", "json", "quiet"});
+  const bool is_c = driver::is_c_source(arguments.required("target"));
+  if (is_c) names.insert(names.end(), {"cc", "cflags"});
   for (const Option& option : find_command(command).options()) {
     const bool is_for_model = command == "search" && option.name.starts_with("llm-");
     if (arguments.has(option.name) && !is_for_model && std::ranges::count(names, option.name) == 0)
-      fail("--{} does not apply to a numpy specification", option.name);
+      fail("--{} does not apply to {}", option.name, is_c ? "--fp real" : "a numpy specification");
   }
   if (const std::string mode = arguments.text("fp").value_or("real"); mode != "real")
     fail("a numpy specification is proved under --fp real, not {}", mode);
@@ -38,6 +41,10 @@ void allow_only(const Arguments& arguments, std::string_view command,
 kernel::Job read_kernel_job(const Arguments& arguments) {
   return {.file = arguments.required("target"),
           .function = arguments.text("function").value_or(""),
+          .c = kernel::is_specification(arguments.required("target"))
+                   ? std::nullopt
+                   : std::optional(
+                         driver::compile_for_lifting(read_target(arguments), read_cpu(arguments))),
           .cpu = read_cpu(arguments),
           .sizes = read_size(arguments).values,
           .out = arguments.text("out").value_or(""),
@@ -51,13 +58,14 @@ std::string microseconds(double seconds) {
 
 std::string timing_fields(const Outcome& outcome) {
   if (!outcome.timing) return "";
-  const auto& [length, seconds, numpy, roofline] = *outcome.timing;
-  std::string text = field(
-      "timing", fmt::format("{} a call{}, on one core; numpy {} takes {}", microseconds(seconds),
-                            outcome.spec.length.empty()
-                                ? ""
-                                : fmt::format(" at {} = {}", outcome.spec.length, length),
-                            numpy.version, microseconds(numpy.seconds)));
+  const auto& [length, rows, seconds, baseline, roofline] = *outcome.timing;
+  const tensor::Spec& spec = outcome.spec;
+  const std::string sizes =
+      (spec.length.empty() ? "" : fmt::format(" at {} = {}", spec.length, length)) +
+      (spec.rows ? fmt::format(" and {} = {}", spec.rows->name, rows) : "");
+  std::string text =
+      field("timing", fmt::format("{} a call{}, on one core; {} takes {}", microseconds(seconds),
+                                  sizes, baseline.name, microseconds(baseline.seconds)));
   if (!roofline) return text;
   return text +
          field("peak",
@@ -92,8 +100,11 @@ std::string kernel_text(const Outcome& outcome, std::string_view headline) {
          field("search",
                outcome.schedules == 0
                    ? ""
-                   : fmt::format("{} in {:.0f} s", count_of(outcome.schedules, "schedule"),
-                                 outcome.seconds)) +
+                   : fmt::format("{} in {:.0f} s{}", count_of(outcome.schedules, "schedule"),
+                                 outcome.seconds,
+                                 outcome.from_ranks == 0 ? ""
+                                                         : fmt::format(", and {} from other ranks",
+                                                                       outcome.from_ranks))) +
          wrapped_field("wrote", printable(join(files, ", "))) +
          field("earlier", outcome.set_aside.empty() ? ""
                                                     : "the last result is now in " +
@@ -116,7 +127,7 @@ boost::json::object kernel_json(const Outcome& outcome) {
   if (const auto& timing = outcome.timing) {
     json["timing"] = {{"length", timing->length},
                       {"kernel_ns", timing->seconds * 1e9},
-                      {"numpy_ns", timing->numpy.seconds * 1e9}};
+                      {outcome.spec.c ? "target_ns" : "numpy_ns", timing->baseline.seconds * 1e9}};
     if (timing->roofline)
       json["share_of_peak"] = timing->roofline->least_seconds() / timing->seconds;
   }
@@ -128,10 +139,12 @@ std::string search_headline(const Outcome& outcome) {
   if (!judgement.is_proved())
     return fmt::format("{}: its kernel is {}: {}", styled(Style::doubtful, "no result"),
                        judgement.name(), printable(judgement.reason));
+  if (outcome.is_slower) return "unchanged: no kernel is faster than the target";
   return fmt::format("{}: {}{}", styled(Style::good, "proved"),
                      outcome.timing
-                         ? fmt::format("{:.2f}x as fast as numpy (measured)",
-                                       outcome.timing->numpy.seconds / outcome.timing->seconds)
+                         ? fmt::format("{:.2f}x as fast as {} (measured)",
+                                       outcome.timing->baseline.seconds / outcome.timing->seconds,
+                                       outcome.spec.c ? "the target" : "numpy")
                          : "this host cannot run it, so it is neither tuned nor timed",
                      outcome.keeps_earlier ? "; an earlier run's kernel is still the best" : "");
 }
@@ -139,10 +152,10 @@ std::string search_headline(const Outcome& outcome) {
 }  // namespace
 
 bool targets_kernel(const Arguments& arguments) {
-  return kernel::is_specification(arguments.required("target"));
+  return kernel::is_specification(arguments.required("target")) || arguments.text("fp") == "real";
 }
 
-ExitStatus search_kernel(const Arguments& arguments) {
+ExitStatus search_kernel(const Arguments& arguments, cluster::Leader* leader) {
   constexpr double kUsualSeconds = 60;
   allow_only(arguments, "search",
              {"size", "out", "time", "iterations", "threads", "seed", "resume", "checkpoint-every",
@@ -153,6 +166,7 @@ ExitStatus search_kernel(const Arguments& arguments) {
   if (arguments.has("time") || !job.iterations)
     job.time = Seconds(arguments.seconds("time").value_or(kUsualSeconds));
   job.seed = arguments.count<uint64_t>("seed", 0).value_or(job.seed);
+  job.leader = leader;
   job.resumes = arguments.has("resume");
   job.checkpoint_interval =
       Seconds(arguments.seconds("checkpoint-every").value_or(job.checkpoint_interval.count()));
@@ -174,11 +188,11 @@ ExitStatus search_kernel(const Arguments& arguments) {
                                   : "";
   const bool is_proved = outcome.judgement.is_proved();
   boost::json::object json = kernel_json(outcome);
-  json["status"] = is_proved ? "improved" : "skipped";
+  json["status"] = outcome.is_slower ? "unchanged" : is_proved ? "improved" : "skipped";
   json["llm"] = {
       {"requests", usage.requests}, {"replies", usage.replies}, {"tokens", usage.tokens()}};
   json["schedule"] = record::strings(outcome.schedule);
-  if (outcome.timing) json["speedup"] = outcome.timing->numpy.seconds / outcome.timing->seconds;
+  if (outcome.timing) json["speedup"] = outcome.timing->baseline.seconds / outcome.timing->seconds;
   if (outcome.timing) json["speedup_is"] = "measured";
   print(arguments.has("json")
             ? record::pretty(boost::json::object{{"results", boost::json::array{json}}})
@@ -220,10 +234,10 @@ ExitStatus verify_kernel(const Arguments& arguments) {
 ExitStatus show_kernel(const Arguments& arguments) {
   allow_only(arguments, "show", {"prompt", "llm-hint"});
   const std::filesystem::path path = arguments.required("target");
+  const bool is_record = record::is_of_kernel(path);
   const kernel::Record record =
-      kernel::is_specification(path)
-          ? kernel::Record{kernel::trace(path, arguments.text("function").value_or(""))}
-          : kernel::read_record(path);
+      is_record ? kernel::read_record(path)
+                : kernel::Record{kernel::specification_of(read_kernel_job(arguments))};
   const tensor::Spec& spec = record.spec;
   if (arguments.has("prompt")) {
     const llm::Request request =
@@ -233,9 +247,8 @@ ExitStatus show_kernel(const Arguments& arguments) {
     return ExitStatus::success;
   }
   if (arguments.has("json")) {
-    print(kernel::is_specification(path)
-              ? record::pretty(record::Codec::write(spec, kernel::describe_spec))
-              : to_text(record));
+    print(!is_record ? record::pretty(record::Codec::write(spec, kernel::describe_spec))
+                     : to_text(record));
     return ExitStatus::success;
   }
   std::vector<std::string> assumptions;

@@ -10,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "cluster/launch.hpp"
 #include "driver/cache.hpp"
+#include "kernel/ranks.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -178,7 +179,7 @@ driver::SearchJob read_job(const Arguments& arguments) {
 
 /// `leader` is null unless a launcher started several ranks.
 ExitStatus search_with(const Arguments& arguments, cluster::Leader* leader) {
-  if (targets_kernel(arguments)) return search_kernel(arguments);
+  if (targets_kernel(arguments)) return search_kernel(arguments, leader);
   driver::SearchJob job = read_job(arguments);
   job.leader = leader;
   if (leader != nullptr && !arguments.has("threads"))
@@ -229,7 +230,7 @@ std::optional<ExitStatus> search_as_rank(const std::vector<std::string>& words) 
   if (!launch) return std::nullopt;
   const std::unique_ptr<cluster::Transport> transport = join_ranks(*launch);
   if (transport->place().rank != 0) {
-    cluster::serve(*transport, catch_interrupts());
+    cluster::serve(*transport, catch_interrupts(), kernel::answer_request);
     return ExitStatus::success;
   }
   cluster::Leader leader(*transport, interrupt);

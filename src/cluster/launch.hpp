@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -23,8 +24,12 @@ std::unique_ptr<Transport> join(const Launch& launch);
 /// This rank's share of the cores that it may run on.
 unsigned usual_threads(const Transport& transport);
 
+/// Gives the answer to a request.
+using RequestHandler = std::function<std::string(const std::string&)>;
+
 /// What every rank but 0 does: it runs the searches that it is sent, until it is told to quit. It
 /// prints and writes nothing. An error or an interrupt is passed to rank 0, which ends the run.
-void serve(Transport& transport, const std::atomic<bool>& interrupted);
+void serve(Transport& transport, const std::atomic<bool>& interrupted,
+           const RequestHandler& answer = {});
 
 }  // namespace supo::cluster

@@ -108,13 +108,8 @@ class Leader::SharedSearch {
   }
 
   void handle(unsigned rank, const Message& message) {
-    if (const auto* const abort = std::get_if<Abort>(&message)) {
-      if (leader_.failure_.empty() && !abort->error.empty()) {
-        leader_.failure_ = fmt::format("rank {}: {}", rank, abort->error);
-      }
-      leader_.interrupt_();
-      return;
-    }
+    if (const auto* const abort = std::get_if<Abort>(&message))
+      return leader_.abort(rank, abort->error);
     const auto* const report = std::get_if<Report>(&message);
     if (report == nullptr) fail("only rank 0 gives orders");
     Worker& worker = workers_.at(rank);
@@ -193,6 +188,25 @@ Statistics Leader::search(search::Verifier& verifier, const search::Budget& budg
   // With no random moves, the workers would have nothing to do.
   if (verifier.options().model_weight == 1) return search::search(verifier, budget, observer);
   return SharedSearch(*this, verifier, budget, observer, warnings).run();
+}
+
+std::vector<std::string> Leader::exchange(const std::function<std::string()>& next) {
+  std::vector<std::string> answers;
+  while (const std::optional<Transport::Packet> packet = transport_.receive()) {
+    const Message message = parse_message(packet->text);
+    if (const auto* const end = std::get_if<Abort>(&message)) abort(packet->sender, end->error);
+    if (const auto* const answer = std::get_if<Request>(&message)) answers.push_back(answer->text);
+    asked_.erase(packet->sender);
+  }
+  for (unsigned rank = 1; rank < ranks(); ++rank) {
+    if (asked_.insert(rank).second) transport_.send(rank, to_text(Request{next()}));
+  }
+  return answers;
+}
+
+void Leader::abort(unsigned rank, const std::string& error) {
+  if (failure_.empty() && !error.empty()) failure_ = fmt::format("rank {}: {}", rank, error);
+  interrupt_();
 }
 
 unsigned Leader::use_usual_threads() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "cluster/transport.hpp"
 #include "search/search.hpp"
 #include "support/warnings.hpp"
@@ -19,6 +21,10 @@ class Leader {
   search::Statistics search(search::Verifier& verifier, const search::Budget& budget,
                             const search::Observer& observer, Warnings& warnings);
 
+  /// Sends `next()` to each worker that has answered its last request, and gives the answers that
+  /// have come. It does not wait.
+  std::vector<std::string> exchange(const std::function<std::string()>& next);
+
   /// Has each rank run as many threads as its share of its cores, and returns this one's.
   unsigned use_usual_threads();
 
@@ -33,10 +39,12 @@ class Leader {
   class SharedSearch;
 
   void broadcast(const std::string& text);
+  void abort(unsigned rank, const std::string& error);
 
   Transport& transport_;
   std::function<void()> interrupt_;
   std::vector<unsigned> threads_;  ///< By rank.
+  std::set<unsigned> asked_;
   uint64_t searches_ = 0;
   bool has_usual_threads_ = false;
   std::string failure_;

@@ -20,7 +20,7 @@ using x86::Instruction;
 
 constexpr record::Format kMessageFormat{"supo message", 1, "a message"};
 constexpr auto kMessageKinds =
-    std::to_array<std::string_view>({"task", "report", "stop", "quit", "abort"});
+    std::to_array<std::string_view>({"task", "report", "stop", "quit", "abort", "request"});
 constexpr auto kProvenances = std::to_array<std::string_view>(
     {"target", "synthesis", "model", "compiler", "seed", "earlier", "cache"});
 constexpr Converted kTestcase{record::write_testcase, record::read_testcase};
@@ -191,6 +191,7 @@ void describe_message(Codec& json, Report& report) {
 void describe_message(Codec& /*json*/, Stop& /*stop*/) {}
 void describe_message(Codec& /*json*/, Quit& /*quit*/) {}
 void describe_message(Codec& json, Abort& abort) { json.member("error", abort.error); }
+void describe_message(Codec& json, Request& request) { json.member("text", request.text); }
 
 void describe_any(Codec& json, Message& message) {
   std::string kind(kMessageKinds[message.index()]);
@@ -199,7 +200,7 @@ void describe_any(Codec& json, Message& message) {
       static_cast<size_t>(std::ranges::find(kMessageKinds, kind) - kMessageKinds.begin());
   json.require(index < kMessageKinds.size(), "kind", "is unknown");
   if (index != message.index())
-    message = std::array<Message, 5>{Task(), Report(), Stop(), Quit(), Abort()}[index];
+    message = std::array<Message, 6>{Task(), Report(), Stop(), Quit(), Abort(), Request()}[index];
   std::visit([&](auto& each) { describe_message(json, each); }, message);
 }
 

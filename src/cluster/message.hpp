@@ -41,7 +41,12 @@ struct Abort {
   std::string error;
 };
 
-using Message = std::variant<Task, Report, Stop, Quit, Abort>;
+/// Work that is no search of a region, or the answer to it. Only its two ends read the text.
+struct Request {
+  std::string text;
+};
+
+using Message = std::variant<Task, Report, Stop, Quit, Abort, Request>;
 
 std::string to_text(const Message& message);
 

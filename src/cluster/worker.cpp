@@ -11,8 +11,8 @@ namespace {
 
 class Worker {
  public:
-  Worker(Transport& transport, const std::atomic<bool>& interrupted)
-      : transport_(transport), interrupted_(interrupted) {}
+  Worker(Transport& transport, const std::atomic<bool>& interrupted, const RequestHandler& answer)
+      : transport_(transport), interrupted_(interrupted), answer_(answer) {}
 
   void run() {
     while (!must_quit_) {
@@ -39,6 +39,11 @@ class Worker {
         Message message = parse_message(packet->text);
         if (const auto* const report = std::get_if<Report>(&message)) {
           on_report(*report);
+          continue;
+        }
+        if (const auto* const request = std::get_if<Request>(&message);
+            request != nullptr && answer_) {
+          send(Request{answer_(request->text)});
           continue;
         }
         must_stop_ = true;
@@ -94,6 +99,7 @@ class Worker {
 
   Transport& transport_;
   const std::atomic<bool>& interrupted_;
+  const RequestHandler& answer_;
   std::optional<Task> next_;
   bool must_stop_ = false;
   bool must_quit_ = false;
@@ -102,8 +108,9 @@ class Worker {
 
 }  // namespace
 
-void serve(Transport& transport, const std::atomic<bool>& interrupted) {
-  Worker(transport, interrupted).run();
+void serve(Transport& transport, const std::atomic<bool>& interrupted,
+           const RequestHandler& answer) {
+  Worker(transport, interrupted, answer).run();
 }
 
 }  // namespace supo::cluster

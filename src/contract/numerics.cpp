@@ -16,6 +16,7 @@ Numerics parse_numerics(std::string_view text) {
         std::from_chars(text.begin() + kPrefix.size(), text.end(), numerics.ulps);
     if (error == std::errc() && end == text.end()) return numerics;
   }
+  if (text == "real") fail("--fp real is for `search`, `verify` and `show`, on numpy or C source");
   fail("--fp takes exact, reassociate or ulp:N with a whole number N, not '{}'", text);
 }
 

@@ -32,33 +32,36 @@ _kernel.restype = None
 
 
 def _checked(
-    name: str, array: _typing.Any, dtype: str, shape: tuple[int, ...], lengths: list[int]
+    name: str, array: _typing.Any, dtype: str, shape: tuple[int | str, ...], lengths: dict[str, int]
 ) -> _typing.Any:
-    """A size of 0 is the run-time length, which the first array to have it sets."""
+    """A size with a name is a run-time length, which the first array to have it sets."""
     if not _builtins.isinstance(array, _np.ndarray) or array.dtype != dtype:
         given = _builtins.getattr(array, "dtype", _builtins.type(array).__name__)
         raise TypeError(f"{{name}} must be a numpy array of {{dtype}}, not {{given}}")
-    if 0 in shape and not lengths and array.ndim == _builtins.len(shape):
-        lengths.append(array.shape[shape.index(0)])
-    wanted = _builtins.tuple(size or (lengths or ["{length}"])[0] for size in shape)
-    if array.shape != wanted:
-        raise ValueError(f"{{name}} must have the shape {{wanted}}, not {{array.shape}}")
+    wanted = _builtins.list(shape)
+    for axis, size in _builtins.enumerate(shape):
+        if _builtins.isinstance(size, _builtins.str) and array.ndim == _builtins.len(shape):
+            wanted[axis] = lengths.setdefault(size, array.shape[axis])
+    if _builtins.list(array.shape) != wanted:
+        raise ValueError(f"{{name}} must have the shape {{(*wanted,)}}, not {{array.shape}}")
     if array.size == 0:
-        raise ValueError(f"{{name}} is empty, and {length} must be at least 1")
+        raise ValueError(f"{{name}} is empty, and each length must be at least 1")
     return _np.require(array, requirements="CA")
 
 
 def {name}(
 {parameters}) -> {returned}:
-    _lengths: list[int] = []
+    _lengths: dict[str, int] = {{}}
 {body})";
 
-std::string shape_of(const tensor::Array& array, std::string_view length) {
-  std::string shape;
+/// `form` is how a length's name is written.
+std::string shape_of(const tensor::Spec& spec, const tensor::Array& array,
+                     fmt::format_string<const std::string&> form) {
+  std::vector<std::string> sizes;
+  if (spec.rows && array.is_per_row) sizes.push_back(fmt::format(form, spec.rows->name));
   for (const int64_t size : array.shape)
-    shape += (size == 0 ? std::string(length) : std::to_string(size)) + ", ";
-  return "(" + shape.substr(0, shape.size() - (array.shape.size() > 1 ? 2 : array.shape.size())) +
-         ")";
+    sizes.push_back(size == 0 ? fmt::format(form, spec.length) : std::to_string(size));
+  return fmt::format("({}{})", fmt::join(sizes, ", "), sizes.size() == 1 ? "," : "");
 }
 
 /// Those that Linux lists under the same names, less their underscores.
@@ -76,10 +79,8 @@ std::string c_header(const Record& record) {
   const tensor::Spec& spec = record.spec;
   std::string text = fmt::format(
       "/* Written by supo {}, and proved against its specification.\n *\n", record.supo_version);
-  for (const tensor::Result& result : spec.results)
-    text += fmt::format(" * {}: {}, a result\n", result.array.name, annotation(spec, result.array));
-  for (const tensor::Array& input : spec.inputs)
-    text += fmt::format(" * {}: {}\n", input.name, annotation(spec, input));
+  for (const std::string& line : annotations(spec, tensor::Scope::whole))
+    text += fmt::format(" * {}\n", line);
   text += fmt::format(
       " *\n * Arrays are dense and row-major. It needs {} bytes of stack, and {}.\n * The proof "
       "assumes that\n",
@@ -90,7 +91,7 @@ std::string c_header(const Record& record) {
   return text + fmt::format(
                     " */\n#pragma once\n\n#include <stddef.h>\n#include <stdint.h>\n\n#ifdef "
                     "__cplusplus\nextern \"C\"\n#endif\n{};\n",
-                    prototype(spec, false));
+                    prototype(spec, tensor::Scope::whole, false));
 }
 
 std::string python_module(const Record& record, const std::string& library) {
@@ -103,10 +104,12 @@ std::string python_module(const Record& record, const std::string& library) {
   std::vector<std::string> arguments;
   std::vector<std::string> results;
   std::vector<std::string> result_types;
-  for (const tensor::Parameter& parameter : parameters_of(spec)) {
-    if (parameter.kind == Kind::length) {
+  for (const tensor::Parameter& parameter : parameters_of(spec, tensor::Scope::whole)) {
+    if (parameter.kind >= Kind::length) {
       argtypes.emplace_back("_ctypes.c_size_t");
-      arguments.emplace_back("_lengths[0]");
+      arguments.push_back(fmt::format("_lengths[\"{}\"]", parameter.kind == Kind::rows && spec.rows
+                                                              ? spec.rows->name
+                                                              : spec.length));
       continue;
     }
     const tensor::Array& array = parameter.kind == Kind::result
@@ -122,7 +125,7 @@ std::string python_module(const Record& record, const std::string& library) {
     arguments.push_back(array.name + (is_scalar ? "" : ".ctypes.data"));
     if (parameter.kind == Kind::result) {
       allocations += fmt::format("    {} = _np.empty({}, _np.{})\n", array.name,
-                                 shape_of(array, "_lengths[0]"), dtype);
+                                 shape_of(spec, array, "_lengths[\"{}\"]"), dtype);
       results.push_back(array.name);
       result_types.push_back(type);
       continue;
@@ -130,12 +133,12 @@ std::string python_module(const Record& record, const std::string& library) {
     parameters += fmt::format("    {}: {},\n", array.name, type);
     if (!is_scalar)
       checks += fmt::format("    {0} = _checked(\"{0}\", {0}, \"{1}\", {2}, _lengths)\n",
-                            array.name, dtype, shape_of(array, "0"));
+                            array.name, dtype, shape_of(spec, array, "\"{}\""));
   }
   using fmt::literals::operator""_a;
   return fmt::format(
       kModule, "mark"_a = kModuleMark, "version"_a = record.supo_version, "name"_a = spec.name,
-      "length"_a = spec.length, "features"_a = vector_features(record), "library"_a = library,
+      "features"_a = vector_features(record), "library"_a = library,
       "argtypes"_a = fmt::format("{}", fmt::join(argtypes, ", ")), "parameters"_a = parameters,
       "returned"_a = results.size() == 1 ? result_types[0]
                                          : fmt::format("tuple[{}]", fmt::join(result_types, ", ")),

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "binary/file.hpp"
+#include "kernel/files.hpp"
+#include "kernel/lift.hpp"
 #include "kernel/outcome.hpp"
+#include "kernel/wrapper.hpp"
 #include "output/purposes.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -32,11 +35,38 @@ bool is_same_kernel(const x86::MachineCode& a, const x86::MachineCode& b) {
              });
 }
 
+void prove_target(const tensor::Spec& spec, const x86::MachineCode& target, unsigned threads) {
+  const Judgement judgement = judge(
+      spec, target, {.threads = threads, .tests = Tests::none, .role = tensor_proof::Role::target});
+  if (!judgement.is_proved()) fail<Unsupported>("{}", judgement.reason);
+}
+
+x86::MachineCode whole_of(const Record& record) {
+  if (!record.is_guarded && !record.spec.rows) return record.code;
+  return assemble(record.spec, wrap(record.spec, record.code, record.target)).code;
+}
+
 }  // namespace
+
+tensor::Spec specification_of(const Job& job) {
+  if (!job.c) return trace(job.file, job.function);
+  try {
+    tensor::Spec spec = lift(job.c->prototype, job.c->code);
+    prove_target(spec, job.c->code, job.threads);
+    return spec;
+  } catch (const Error& error) {
+    fail(
+        "{}: --fp real cannot read `{}` as maps and reductions over arrays: {}; try --fp "
+        "reassociate",
+        job.file.string(), job.c->prototype.name, error.what());
+  }
+}
 
 Outcome verify(const Job& job, bool measures,
                const std::function<x86::MachineCode(const std::string&)>& load) {
-  Outcome outcome{trace(job.file, job.function)};
+  Outcome outcome{specification_of(job)};
+  if (outcome.spec.rows)
+    fail("`verify` takes one run-time length; give `{}` a fixed size", outcome.spec.rows->name);
   const x86::MachineCode code = load(outcome.spec.name);
   outcome.judgement = judge(outcome.spec, code, {job.time, job.threads, job.cancel});
   outcome.seconds = outcome.judgement.seconds;
@@ -52,24 +82,24 @@ Outcome verify(const Job& job, bool measures,
 }
 
 std::string check(const Record& record, const CheckOptions& options) {
-  // Decoding first also fills the tables that another thread may hold when the proof forks.
-  if (record.features != features_of(record.code)) fail("the features are wrong");
+  const std::optional<x86::MachineCode> fallback = record.is_guarded ? record.target : std::nullopt;
+  if (record.features != features_of(record.code, fallback)) fail("the features are wrong");
   const Policy& policy = options.policy;
   if (policy.keep_accesses || policy.constant_time || policy.no_red_zone || !policy.deny.empty() ||
       (!policy.fp.empty() && policy.fp != "real"))
     fail("it is a kernel, which is proved only under --fp real and with no other rule");
   if (!policy.cpu.empty() &&
-      !x86::find_cpu(policy.cpu)
-           .features.contains(x86::required_features(tensor_proof::Code(record.code).program.code)))
+      !x86::find_cpu(policy.cpu).features.contains(required_features(record.code, fallback)))
     fail("it needs more than {} has", policy.cpu);
   if (!options.against.empty()) {
     const binary::File file = binary::File::open(options.against, record.spec.name);
-    if (!is_same_kernel(file.code(file.find(record.spec.name)), record.code))
+    if (!is_same_kernel(file.code(file.find(record.spec.name)), whole_of(record)))
       fail("{} has other code under its name", options.against.string());
   }
-  const Judgement judgement =
-      judge(record.spec, record.code,
-            {.threads = options.threads.value_or(usable_cores()), .tests = Tests::none});
+  const unsigned threads = options.threads.value_or(usable_cores());
+  if (record.target) prove_target(record.spec, *record.target, threads);
+  Judgement judgement = judge(record.spec, record.code, {.threads = threads, .tests = Tests::none});
+  account_for_wrapper(judgement, record.spec, record.code, record.is_guarded);
   if (!judgement.is_proved()) fail("{}: {}", judgement.name(), judgement.reason);
   if (record.stack_bytes < judgement.stack_bytes)
     fail("it needs {} bytes of stack, which is more than the record says", judgement.stack_bytes);

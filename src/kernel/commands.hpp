@@ -1,8 +1,10 @@
-// `search`, `verify` and `check` for a numpy specification, as lists of steps.
+// `search`, `verify` and `check` under --fp real, as lists of steps.
 #pragma once
 
 #include <functional>
 
+#include "binary/prototype.hpp"
+#include "cluster/leader.hpp"
 #include "kernel/judge.hpp"
 #include "kernel/record.hpp"
 #include "kernel/roofline.hpp"
@@ -13,9 +15,18 @@
 
 namespace supo::kernel {
 
+/// A function that was compiled from C.
+struct CTarget {
+  binary::Prototype prototype;
+  x86::MachineCode code;      ///< With each loop as it is written.
+  x86::MachineCode as_built;  ///< With the usual flags, to be timed.
+  Paths files;                ///< That were read.
+};
+
 struct Job {
   std::filesystem::path file;
   std::string function;
+  std::optional<CTarget> c;  ///< Otherwise the file is numpy.
   x86::Cpu cpu;
   std::map<std::string, int64_t> sizes;  ///< The length to time at, by its name.
   std::filesystem::path out;             ///< For `verify`, it may be empty.
@@ -26,6 +37,7 @@ struct Job {
   bool resumes = false;
   Seconds checkpoint_interval{30};
   const std::atomic<bool>* cancel = nullptr;
+  cluster::Leader* leader = nullptr;  ///< If other ranks search too.
   llm::Chat* model = nullptr;
   std::string hint;  ///< For the model.
   std::function<void(std::string_view)> on_progress = [](std::string_view) {};
@@ -34,8 +46,9 @@ struct Job {
 /// On one core of this host.
 struct Timing {
   int64_t length = 0;
+  int64_t rows = 0;
   double seconds = 0;
-  NumpyTime numpy;
+  Baseline baseline;
   std::optional<Roofline> roofline;
 };
 
@@ -45,12 +58,17 @@ struct Outcome {
   std::vector<std::string> features;
   std::vector<std::string> schedule;  ///< In words.
   std::optional<Timing> timing;
-  uint64_t schedules = 0;  ///< That were tried.
+  uint64_t schedules = 0;   ///< That were tried on this rank.
+  uint64_t from_ranks = 0;  ///< Schedules that other ranks found.
+  bool is_slower = false;   ///< Than the C function, so nothing is written.
   double seconds = 0;
   bool keeps_earlier = false;  ///< The result in `out` is no slower, and was proved again.
   Paths files;
   std::filesystem::path set_aside;
 };
+
+/// That of a C function has been proved to be its own. Throws Error.
+tensor::Spec specification_of(const Job& job);
 
 /// If nothing is proved, nothing is written. Throws Error.
 Outcome search(const Job& job);

@@ -53,7 +53,8 @@ std::string link_library(const Bytes& object) {
 
 Assembled assemble(const tensor::Spec& spec, const x86::Program& program) {
   const std::array comments{
-      fmt::format("{}, rewritten by supo {} from numpy", spec.name, version()), prototype(spec)};
+      fmt::format("{}, rewritten by supo {} from {}", spec.name, version(), spec.c ? "C" : "numpy"),
+      prototype(spec)};
   Assembled kernel{binary::to_assembly(program, spec.name, comments)};
   kernel.object = binary::assemble(kernel.assembly, "the kernel");
   const binary::File file = binary::File::from_bytes("the kernel", kernel.object);
@@ -98,13 +99,14 @@ Paths Files::paths() const {
 
 fs::path Files::write(const Record& record, const Assembled& kernel,
                       const std::string& plot) const {
-  const std::array contents{kernel.assembly,
-                            std::string(kernel.object.begin(), kernel.object.end()),
-                            c_header(record),
-                            link_library(kernel.object),
-                            python_module(record, files_[library_file].path().filename()),
-                            plot,
-                            to_text(record)};
+  const std::array contents{
+      kernel.assembly,
+      std::string(kernel.object.begin(), kernel.object.end()),
+      c_header(record),
+      record.spec.c ? "" : link_library(kernel.object),
+      record.spec.c ? "" : python_module(record, files_[library_file].path().filename()),
+      plot,
+      to_text(record)};
   const FolderLock lock(folder_);
   const std::optional<Record> old = earlier();
   fs::path aside;
@@ -115,7 +117,7 @@ fs::path Files::write(const Record& record, const Assembled& kernel,
     for (const fs::path& path : paths()) write_file(aside / path.filename(), read_file(path));
   }
   // The record goes first and comes last, so that it never speaks for other files.
-  for (const Which stale : {record_file, plot_file}) {
+  for (const Which stale : {record_file, plot_file, library_file, module_file}) {
     if (!files_[stale].obstacle()) fs::remove(files_[stale].path());
   }
   for (const Which which : {object_file, assembly_file, header_file, library_file, module_file,

@@ -19,6 +19,10 @@ class Generator {
       buffers_.push_back(b_.stack(
           static_cast<uint32_t>(align_up(elements * plan.lane_bits / 8, kLineBytes)), kLineBytes));
     for (const tensor::Parameter& parameter : parameters_of(spec_)) receive(parameter);
+    for (const tensor::Result& result : spec_.results) {
+      if (spec_.c)
+        results_.push_back(result.overwrites ? inputs_[*result.overwrites] : b_.stack(8, 8));
+    }
   }
 
   mir::Function generate() && {
@@ -39,7 +43,13 @@ class Generator {
     } else {
       emit_phases(context);
     }
-    b_.ret();
+    if (spec_.c && !spec_.results.back().overwrites) {
+      const bool is_double = spec_.results.back().array.type == tensor::Type::f64;
+      b_.ret({{x86::vector(0, 128),
+               b_.emit(is_double ? "vmovsd" : "vmovss", b_.vector(128), results_.back())}});
+    } else {
+      b_.ret();
+    }
     return std::move(function_);
   }
 
@@ -57,11 +67,12 @@ class Generator {
                                                          : x86::vector(parameter.number, 128));
     const bool is_double = plan_.lane_bits == 64;
     if (parameter.kind == Kind::length) {
-      length_ = value;
+      length_ =
+          at_entry_.emit("mov", b_.gpr(spec_.length_bits()), value.as(spec_.length_bits())).as(64);
       if (std::ranges::count(spec_.nodes, tensor::Op::length, &tensor::Node::op) == 0) return;
       real_length_ = b_.stack(8, 8);
       const mir::Reg real = at_entry_.op(is_double ? "vcvtsi2sd" : "vcvtsi2ss",
-                                         at_entry_.zero(b_.vector(128)), value);
+                                         at_entry_.zero(b_.vector(128)), length_);
       at_entry_.emit(is_double ? "vmovsd" : "vmovss", real_length_, real);
     } else if (parameter.kind == Kind::scalar) {
       at_entry_.emit(parameter.place == Place::vector ? "vmovsd" : "mov",
@@ -146,7 +157,7 @@ unsigned widest_vectors(const x86::Cpu& cpu) {
 }
 
 x86::Program generate(const Plan& plan, const x86::Cpu& cpu) {
-  static const contract::Contract kContract = contract::build({.signature = "void kernel(void)"});
+  static const contract::Contract kContract = contract::build({.signature = "double kernel(void)"});
   return mir::lower(Generator(plan, cpu.features).generate(), kContract);
 }
 

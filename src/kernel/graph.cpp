@@ -77,9 +77,10 @@ bool Graph::is_never_tiny(NodeId id) const {
   }
 }
 
+// A mean keeps its division, so that the mean of equal values is that value.
 NodeId Graph::simplify(tensor::Node node) {
   if (node.op == Op::divide && (*this)[node.args[1]].free != node.free &&
-      is_never_tiny(node.args[1])) {
+      (*this)[node.args[0]].op != Op::sum && is_never_tiny(node.args[1])) {
     const tensor::Node divisor = (*this)[node.args[1]];
     const NodeId reciprocal = divisor.op == Op::constant
                                   ? constant(node.type, 1 / divisor.value)

@@ -17,11 +17,25 @@ constexpr unsigned kMostProofThreads = 4;
 constexpr size_t kProofBytes = size_t{8} << 30;
 
 struct Test {
+  /// The others show what real arithmetic hides, such as a difference that was multiplied out.
+  enum class Floats : uint8_t { normal, offset, small_integers, equal };
+
   int64_t length = 1;
   double spread = 1;
+  Floats floats = Floats::normal;
 };
-constexpr std::array<Test, 9> kTests{
-    {{1, 1}, {2, 8}, {7, 1}, {8, 100}, {31, 1}, {33, 8}, {64, 1}, {101, 8}, {259, 1}}};
+constexpr auto kTests = std::to_array<Test>({{1, 1},
+                                             {2, 8},
+                                             {7, 1},
+                                             {8, 100},
+                                             {31, 1},
+                                             {33, 8},
+                                             {64, 1},
+                                             {101, 8},
+                                             {259, 1},
+                                             {19, 1, Test::Floats::offset},
+                                             {41, 1, Test::Floats::small_integers},
+                                             {15, 1, Test::Floats::equal}});
 
 struct Trial {
   std::string failure;
@@ -57,9 +71,26 @@ Trial compare(const tensor::Array& array, const std::vector<double>& given,
   return trial;
 }
 
+Numbers inputs_of(const tensor::Spec& spec, const Test& test, uint64_t seed) {
+  constexpr double kOffset = 10000;
+  // An exponential would make much of any rounding.
+  const bool may_offset = std::ranges::count(spec.nodes, tensor::Op::exp, &tensor::Node::op) == 0;
+  Numbers inputs = random_inputs(spec, test.length, test.spread, seed);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_float(spec.inputs[i].type) || spec.inputs[i].shape.empty()) continue;
+    for (double& value : inputs[i]) {
+      if (test.floats == Test::Floats::small_integers) value = std::round(value);
+      if (test.floats == Test::Floats::offset && may_offset)
+        value = static_cast<float>(kOffset + value);
+      if (test.floats == Test::Floats::equal && may_offset) value = kOffset;
+    }
+  }
+  return inputs;
+}
+
 Trial run_test(const tensor::Spec& spec, const x86::MachineCode& code, size_t index) {
-  const auto [length, spread] = kTests.at(index);
-  Numbers inputs = random_inputs(spec, length, spread, index);
+  const auto [length, spread, floats] = kTests.at(index);
+  Numbers inputs = inputs_of(spec, kTests.at(index), index);
   Numbers exact = evaluate(spec, inputs, length, true);
   if (!are_finite(exact)) {  // Perhaps it takes roots or logarithms.
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -70,8 +101,11 @@ Trial run_test(const tensor::Spec& spec, const x86::MachineCode& code, size_t in
   }
   const Numbers plain = evaluate(spec, inputs, length, false);
   const std::string where = fmt::format(
-      "{}on random inputs of size {}, ",
-      spec.length.empty() ? "" : fmt::format("where {} = {}, ", spec.length, length), spread);
+      "{}on {}, ", spec.length.empty() ? "" : fmt::format("where {} = {}, ", spec.length, length),
+      std::array<std::string, 4>{fmt::format("random inputs of size {}", spread),
+                                 "large inputs that differ little", "small whole numbers",
+                                 "equal inputs"}
+          .at(static_cast<size_t>(floats)));
   Trial worst;
   for (const bool guards_end : {true, false}) {
     const std::optional<Numbers> given = run_kernel(spec, code, inputs, length, guards_end);
@@ -79,7 +113,8 @@ Trial run_test(const tensor::Spec& spec, const x86::MachineCode& code, size_t in
     for (size_t i = 0; i < given->size() && are_finite(exact) && are_finite(plain); ++i) {
       const Trial trial = compare(spec.results[i].array, (*given)[i], exact[i], plain[i]);
       if (!trial.failure.empty()) return {where + trial.failure};
-      worst.error = std::max(worst.error, spread == 1 ? trial.error : 0);
+      worst.error =
+          std::max(worst.error, spread == 1 && floats == Test::Floats::normal ? trial.error : 0);
     }
   }
   return worst;
@@ -98,10 +133,12 @@ void test(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threa
 void prove(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits,
            Judgement& judgement) {
   constexpr std::string_view kProved = "proved ";
+  // This fills the decoder's tables. A child would wait for ever if another thread were doing so.
+  can_run(code);
   const ProcessResult child = run_isolated(
       [&] {
-        const tensor_proof::Proof proof =
-            tensor_proof::prove(spec, code, std::min(limits.threads, kMostProofThreads));
+        const tensor_proof::Proof proof = tensor_proof::prove(
+            spec, code, std::min(limits.threads, kMostProofThreads), limits.role);
         return proof.obstacle.empty() ? fmt::format("{}{}", kProved, proof.stack_bytes)
                                       : " " + proof.obstacle;
       },

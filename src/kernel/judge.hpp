@@ -6,6 +6,7 @@
 
 #include "support/process.hpp"
 #include "tensor/spec.hpp"
+#include "tensor_proof/code.hpp"
 #include "x86/program.hpp"
 
 namespace supo::kernel {
@@ -35,6 +36,7 @@ struct JudgeLimits {
   unsigned threads = 1;
   const std::atomic<bool>* cancel = nullptr;
   Tests tests = Tests::before_proof;
+  tensor_proof::Role role = tensor_proof::Role::kernel;
 };
 
 Judgement judge(const tensor::Spec& spec, const x86::MachineCode& code, const JudgeLimits& limits);

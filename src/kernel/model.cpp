@@ -33,11 +33,8 @@ llm::Request request_for(const tensor::Spec& spec, const x86::Cpu& cpu, int64_t 
                          std::string_view hint) {
   llm::Request request{spec.name, std::string(kSystem)};
   std::string& task = request.task;
-  task = fmt::format("    {}\n\n", prototype(spec));
-  for (const tensor::Result& result : spec.results)
-    task += fmt::format("{}: {}, a result\n", result.array.name, annotation(spec, result.array));
-  for (const tensor::Array& input : spec.inputs)
-    task += fmt::format("{}: {}\n", input.name, annotation(spec, input));
+  task = fmt::format("    {}\n\n{}\n", prototype(spec, tensor::Scope::row),
+                     fmt::join(annotations(spec, tensor::Scope::row), "\n"));
   task += fmt::format(
       "\nIt computes:\n\n    {}\n\nThe processor is {}, with {}. It is timed on one "
       "core{}.\n{}\n\n",
@@ -68,8 +65,9 @@ std::optional<Proposal> ModelProposer::take(std::chrono::milliseconds patience) 
   }
   const std::vector<llm::CodeBlock> blocks = llm::find_code(text);
   if (blocks.empty()) fail("it has no code");
-  const region::Region whole{.function = {spec_.name},
-                             .contract = contract::build({.signature = prototype(spec_, false)})};
+  const region::Region whole{
+      .function = {spec_.name},
+      .contract = contract::build({.signature = prototype(spec_, tensor::Scope::row, false)})};
   return Proposal{.program = llm::to_programs(blocks.back(), {whole, cpu_, {}, &is_over_}).front()};
 }
 

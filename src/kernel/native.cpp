@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <numbers>
 
 #include "support/error.hpp"
@@ -41,8 +42,23 @@ void with_type(tensor::Type type, const Visit& visit) {
 
 /// Enough for any kernel. It ignores the registers and stack slots that it does not use.
 using Word = uint64_t;
-using Entry = void(Word, Word, Word, Word, Word, Word, double, double, double, double, double,
-                   double, double, double, Word, Word, Word, Word, Word, Word, Word, Word);
+using Entry = double(Word, Word, Word, Word, Word, Word, double, double, double, double, double,
+                     double, double, double, Word, Word, Word, Word, Word, Word, Word, Word);
+
+/// Null unless the prover knows the function.
+const void* library_function(std::string_view name) {
+  using Unary = float(float);
+  using Binary = float(float, float);
+  static const std::map<std::string_view, const void*> kFunctions{
+      {"memset", reinterpret_cast<const void*>(&std::memset)},
+      {"expf", reinterpret_cast<const void*>(static_cast<Unary*>(&expf))},
+      {"logf", reinterpret_cast<const void*>(static_cast<Unary*>(&logf))},
+      {"sqrtf", reinterpret_cast<const void*>(static_cast<Unary*>(&sqrtf))},
+      {"tanhf", reinterpret_cast<const void*>(static_cast<Unary*>(&tanhf))},
+      {"fmaxf", reinterpret_cast<const void*>(static_cast<Binary*>(&fmaxf))},
+      {"fminf", reinterpret_cast<const void*>(static_cast<Binary*>(&fminf))}};
+  return kFunctions.contains(name) ? kFunctions.at(name) : nullptr;
+}
 
 Entry* load_code(const x86::MachineCode& code) {
   Bytes image = code.bytes;
@@ -52,8 +68,9 @@ Entry* load_code(const x86::MachineCode& code) {
     places.push_back(image.size());
     if (symbol.kind == x86::Symbol::Kind::constant) {
       image.insert(image.end(), symbol.bytes.begin(), symbol.bytes.end());
-    } else if (symbol.name == "memset") {  // mov rax, memset; jmp rax
-      const auto address = std::bit_cast<std::array<uint8_t, 8>>(&std::memset);
+    } else if (const void* const function = library_function(symbol.name)) {
+      // mov rax, function; jmp rax
+      const auto address = std::bit_cast<std::array<uint8_t, 8>>(function);
       image.insert(image.end(), {0x48, 0xb8});
       image.insert(image.end(), address.begin(), address.end());
       image.insert(image.end(), {0xff, 0xe0});
@@ -74,19 +91,25 @@ Entry* load_code(const x86::MachineCode& code) {
 
 class Call {
  public:
-  Call(const tensor::Spec& spec, const Numbers& inputs, int64_t length, bool guards_end)
-      : spec_(spec), length_(length) {
+  Call(const tensor::Spec& spec, const Numbers& inputs, int64_t length, bool guards_end,
+       int64_t rows = 0)
+      : spec_(spec), length_(length), results_(spec.results.size()) {
     using Kind = tensor::Parameter::Kind;
     size_t words = 0;
     size_t stacked = 6;
-    for (const auto& [kind, index, place, number] : parameters_of(spec)) {
-      auto value = static_cast<Word>(length);
-      if (kind != Kind::length) {
+    const tensor::Scope scope = rows == 0 ? tensor::Scope::row : tensor::Scope::whole;
+    for (const auto& [kind, index, place, number] : parameters_of(spec, scope)) {
+      auto value = static_cast<Word>(kind == Kind::rows ? rows : length);
+      if (kind < Kind::length) {
         const tensor::Array& array =
             kind == Kind::result ? spec.results[index].array : spec.inputs[index];
-        uint8_t* const data = allocate(array, guards_end);
-        if (kind == Kind::result) results_.push_back(data);
-        if (kind != Kind::result) write(array.type, inputs[index], data);
+        const size_t bytes = array.elements(length) * size_of(array.type);
+        const size_t copies = array.is_per_row ? std::max<int64_t>(rows, 1) : 1;
+        uint8_t* const data = allocate(copies * bytes, guards_end);
+        if (const auto result = kind == Kind::result ? index : spec.result_over(index))
+          results_[*result] = data;
+        for (size_t i = 0; kind != Kind::result && i < copies; ++i)
+          write(array.type, inputs[index], data + i * bytes);
         value = reinterpret_cast<Word>(data);
         if (kind == Kind::scalar && is_float(array.type))
           std::memcpy(&value, data, size_of(array.type));
@@ -100,11 +123,11 @@ class Call {
     }
   }
 
-  void operator()(Entry* entry) const {
+  void operator()(Entry* entry) {
     const auto& w = words_;
     const auto& r = reals_;
-    entry(w[0], w[1], w[2], w[3], w[4], w[5], r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7], w[6],
-          w[7], w[8], w[9], w[10], w[11], w[12], w[13]);
+    returned_ = entry(w[0], w[1], w[2], w[3], w[4], w[5], r[0], r[1], r[2], r[3], r[4], r[5], r[6],
+                      r[7], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13]);
   }
 
   /// All the results' elements.
@@ -112,9 +135,11 @@ class Call {
     std::vector<double> values;
     for (size_t i = 0; i < results_.size(); ++i) {
       const tensor::Array& array = spec_.results[i].array;
+      const uint8_t* const data =
+          results_[i] != nullptr ? results_[i] : reinterpret_cast<const uint8_t*>(&returned_);
       with_type(array.type, [&]<typename T>(T) {
         for (int64_t k = 0; k < array.elements(length_); ++k)
-          values.push_back(load_unaligned<T>(results_[i] + k * sizeof(T)));
+          values.push_back(load_unaligned<T>(data + k * sizeof(T)));
       });
     }
     return values;
@@ -122,8 +147,7 @@ class Call {
 
  private:
   /// It is filled with NaNs.
-  [[nodiscard]] uint8_t* allocate(const tensor::Array& array, bool guards_end) const {
-    const size_t bytes = array.elements(length_) * size_of(array.type);
+  static uint8_t* allocate(size_t bytes, bool guards_end) {
     const size_t room = align_up(bytes, kPage);
     uint8_t* const start = map_pages(room + 2 * kPage, PROT_NONE) + kPage;
     if (mprotect(start, room, PROT_READ | PROT_WRITE) != 0) fail("cannot map {} bytes", bytes);
@@ -142,7 +166,8 @@ class Call {
   int64_t length_;
   std::array<Word, 14> words_{};
   std::array<double, 8> reals_{};
-  std::vector<uint8_t*> results_;
+  std::vector<uint8_t*> results_;  ///< Null for the one that is returned.
+  double returned_ = 0;
 };
 
 std::optional<std::vector<double>> numbers_from_child(
@@ -165,7 +190,7 @@ std::optional<std::vector<double>> numbers_from_child(
 bool can_run(const x86::MachineCode& code) try {
   const auto is_known = [](const x86::Symbol& it) {
     return it.kind == x86::Symbol::Kind::constant || it.kind == x86::Symbol::Kind::thread_base ||
-           it.name == "memset" || it.never_returns;
+           library_function(it.name) != nullptr || it.never_returns;
   };
   const x86::Program program = tensor_proof::Code(code).program;
   return std::ranges::all_of(program.symbols, is_known) &&
@@ -197,7 +222,7 @@ std::optional<Numbers> run_kernel(const tensor::Spec& spec, const x86::MachineCo
                                   const Numbers& inputs, int64_t length, bool guards_end) {
   constexpr double kLongestCall = 10;
   const auto all = numbers_from_child(kLongestCall, [&] {
-    const Call call(spec, inputs, length, guards_end);
+    Call call(spec, inputs, length, guards_end);
     call(load_code(code));
     return call.read();
   });
@@ -213,12 +238,12 @@ std::optional<Numbers> run_kernel(const tensor::Spec& spec, const x86::MachineCo
 
 std::optional<std::vector<double>> time_kernels(const tensor::Spec& spec, const Numbers& inputs,
                                                 const std::vector<x86::MachineCode>& kernels,
-                                                int64_t length, double seconds) {
+                                                int64_t length, double seconds, int64_t rows) {
   using Clock = std::chrono::steady_clock;
   constexpr double kShortestSample = 10e-6;
   constexpr int kSamples = 4;
   return numbers_from_child(10 * seconds + 10, [&] {
-    const Call call(spec, inputs, length, true);
+    Call call(spec, inputs, length, true, rows);
     std::vector<Entry*> entries;
     std::ranges::transform(kernels, std::back_inserter(entries), load_code);
     std::vector least(kernels.size(), HUGE_VAL);

@@ -10,10 +10,11 @@ namespace supo::kernel {
 
 bool can_run(const x86::MachineCode& code);
 
-/// The least seconds of a call to each, in interleaved rounds; nothing if one crashes.
+/// The least seconds of a call to each, in interleaved rounds; nothing if one crashes. With `rows`,
+/// they are whole functions, and each row has the same inputs.
 std::optional<std::vector<double>> time_kernels(const tensor::Spec& spec, const Numbers& inputs,
                                                 const std::vector<x86::MachineCode>& kernels,
-                                                int64_t length, double seconds);
+                                                int64_t length, double seconds, int64_t rows = 0);
 
 /// Nothing if it crashes or does not end. The arrays end at an unmapped page, or else start at one.
 std::optional<Numbers> run_kernel(const tensor::Spec& spec, const x86::MachineCode& code,

@@ -52,9 +52,7 @@ class Planner {
     }
     for (unsigned pass = 1; pass <= std::ranges::max(passes) + 1; ++pass) add_pass(pass);
     nests_ = &plan_.phases.emplace_back().nests;
-    for (size_t i = 0; i < spec().results.size(); ++i) {
-      if (!spec().results[i].array.has_length()) add_result(i);
-    }
+    add_results([](const tensor::Result& it) { return !it.array.has_length(); });
     return std::move(plan_);
   }
 
@@ -81,10 +79,8 @@ class Planner {
     nests_ = &per_block;
     pass_ = pass;
     for (const NodeId id : reductions) add_accumulation(id);
-    for (size_t i = 0; i < spec().results.size(); ++i) {
-      const tensor::Result& result = spec().results[i];
-      if (result.array.has_length() && dependences_.passes[result.node] + 1 == pass) add_result(i);
-    }
+    add_results(
+        [&](const tensor::Result& it) { return it.array.has_length() && pass_of(it) == pass; });
     std::erase_if(places_, [&](const auto& it) {
       return is_blocked(it.first) && it.second.memory == Access::Memory::buffer;
     });
@@ -132,6 +128,27 @@ class Planner {
                                    : Stride{stride.fixed * size, stride.per_length * size};
     }
     return access;
+  }
+
+  /// Arrays that are overwritten wait until nothing needs what they hold.
+  [[nodiscard]] unsigned pass_of(const tensor::Result& result) const {
+    unsigned pass = dependences_.passes[result.node] + 1;
+    for (const tensor::Result& other : spec().results) {
+      if (result.overwrites)
+        pass = std::max(pass, dependences_.passes[other.node] + (other.array.has_length() ? 1 : 0));
+    }
+    return pass;
+  }
+
+  template <typename Predicate>
+  void add_results(const Predicate& is_due) {
+    const std::vector<tensor::Result>& results = spec().results;
+    for (const tensor::Result& result : results) {
+      if (spec().c && results.size() > 1 && is_due(result)) require(result.node);
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (is_due(results[i])) add_result(i);
+    }
   }
 
   void add_result(size_t index) {
@@ -319,6 +336,21 @@ class Planner {
   int64_t buffer_bytes_ = 0;
 };
 
+bool reads_overwritten_input(const Plan& plan) {
+  std::set<std::optional<unsigned>> overwritten;
+  for (const Phase& phase : plan.phases) {
+    for (const Nest& nest : phase.nests) {
+      for (const auto& [id, access] : nest.operands) {
+        if (access.memory == Access::Memory::input && overwritten.contains(access.index))
+          return true;
+      }
+      if (nest.target.memory == Access::Memory::result)
+        overwritten.insert(plan.graph.spec().results[nest.target.index].overwrites);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<Axis> batch_axes(const Graph& graph) {
@@ -332,7 +364,12 @@ std::vector<Axis> batch_axes(const Graph& graph) {
 }
 
 Plan make_plan(const Graph& graph, const Schedule& schedule) {
-  return Planner(graph, schedule).plan();
+  Plan plan = Planner(graph, schedule).plan();
+  if (!reads_overwritten_input(plan)) return plan;
+  if (!schedule.reuses_result) fail<Unsupported>("it needs an array after it has overwritten it");
+  Schedule without_reuse = schedule;
+  without_reuse.reuses_result = false;
+  return make_plan(graph, without_reuse);
 }
 
 std::vector<std::string> describe(const Plan& plan) {

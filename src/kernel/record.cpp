@@ -52,11 +52,25 @@ void describe_record(record::Codec& json, Record& record) {
   json.member("stack_bytes", record.stack_bytes);
   json.optional("schedule", record.schedule, describe_schedule);
   json.member("supo_version", record.supo_version);
+  json.optional("target", record.target, record::describe_bare_code);
+  json.optional("guarded", record.is_guarded);
+  json.require(record.target.has_value() == record.spec.c.has_value() &&
+                   (record.target || !record.is_guarded),
+               "specification", "does not go with the target");
 }
 
 void describe_checkpoint(record::Codec& json, Checkpoint& checkpoint) {
   json.member("specification", checkpoint.spec, describe_spec);
   json.member("schedule", checkpoint.schedule, describe_schedule);
+}
+
+void describe_request(record::Codec& json, TuningRequest& request) {
+  json.member("from", request.from, describe_checkpoint);
+  json.member("cpu", request.cpu);
+  json.member("widest_vectors", request.space.widest_vectors);
+  json.member("longest_block", request.space.longest_block);
+  json.member("timed_length", request.space.timed_length);
+  json.member("seed", request.seed, record::Quoted());
 }
 
 template <typename T>
@@ -84,6 +98,18 @@ std::string to_text(const Checkpoint& checkpoint) {
 
 std::string to_text(const Schedule& schedule) {
   return record::pretty(record::Codec::write(schedule, describe_schedule));
+}
+
+std::string to_text(const TuningRequest& request) {
+  return record::pretty(record::Codec::write(request, describe_request));
+}
+
+TuningRequest read_request(std::string_view text) {
+  const boost::json::value json = record::parse_json(text);
+  TuningRequest request;
+  record::Codec::read(record::Field(json, "the request"), request, describe_request);
+  validate(request.from.spec);
+  return request;
 }
 
 Schedule read_schedule(std::string_view text) {

@@ -44,14 +44,17 @@ x86::MachineCode peak_loop(unsigned bits, int64_t rounds, const char* multiply_a
 
 }  // namespace
 
-std::optional<Roofline> measure_roofline(const tensor::Spec& spec, int64_t length,
+std::optional<Roofline> measure_roofline(const tensor::Spec& spec, int64_t length, int64_t rows,
                                          unsigned vector_bits) {
-  Roofline roofline{spec.operations(length)};
+  Roofline roofline{spec.operations(length) * static_cast<double>(rows)};
   const auto add = [&](const tensor::Array& it) {
-    roofline.bytes += static_cast<double>(it.elements(length) * size_of(it.type));
+    roofline.bytes +=
+        static_cast<double>(it.elements(length) * size_of(it.type) * (it.is_per_row ? rows : 1));
   };
   std::ranges::for_each(spec.inputs, add);
-  for (const tensor::Result& result : spec.results) add(result.array);
+  for (const tensor::Result& result : spec.results) {
+    if (!result.overwrites) add(result.array);
+  }
 
   const int64_t round_bytes = kChains * vector_bits / 8;
   const int64_t rounds =

@@ -22,7 +22,7 @@ struct Roofline {
 };
 
 /// On this processor, with vectors of this width.
-std::optional<Roofline> measure_roofline(const tensor::Spec& spec, int64_t length,
+std::optional<Roofline> measure_roofline(const tensor::Spec& spec, int64_t length, int64_t rows,
                                          unsigned vector_bits);
 
 inline constexpr std::string_view kPlotMark = "<!-- Written by supo. -->";

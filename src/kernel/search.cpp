@@ -5,7 +5,9 @@
 #include "kernel/model.hpp"
 #include "kernel/outcome.hpp"
 #include "kernel/proof_cost.hpp"
+#include "kernel/reorder.hpp"
 #include "kernel/tune.hpp"
+#include "kernel/wrapper.hpp"
 #include "support/error.hpp"
 
 namespace supo::kernel {
@@ -14,6 +16,7 @@ namespace {
 constexpr double kLongestProof = 45;
 constexpr double kAfterProof = 2;
 constexpr double kTimingOfFinalists = 0.2;
+constexpr double kShareOfReordering = 0.1;
 /// For a search that has no time limit.
 constexpr unsigned kMostRepliesAwaited = 8;
 
@@ -27,14 +30,17 @@ class Search {
  public:
   explicit Search(const Job& job)
       : job_(job),
-        outcome_{trace(job.file, job.function)},
-        files_(job.out, spec_.name, {job.file}) {}
+        outcome_{specification_of(job)},
+        files_(job.out, spec_.name, job.c ? job.c->files : Paths{job.file}) {}
 
   Outcome run() && {
     offer_earlier_schedules();
     tune();
     std::optional<Kernel> kernel = choose();
-    if (kernel) write(*kernel);
+    if (kernel) {
+      write(*kernel);
+      std::filesystem::remove(files_.checkpoint().path());
+    }
     if (!kernel && is_cancelled()) outcome_.judgement.reason += "; --resume carries on";
     outcome_.schedules = tuner_.tried();
     outcome_.seconds = elapsed();
@@ -85,9 +91,12 @@ class Search {
                    request_for(spec_, job_.cpu, space_.timed_length, job_.hint))
           .ask(best_so_far());
     double saved = elapsed();
-    for (uint64_t step = 0; step != job_.iterations && !is_cancelled() && spare_seconds() > 0;
-         ++step) {
+    const double reserved =
+        job_.time && tuner_.is_measured() ? kShareOfReordering * spare_seconds() : 0;
+    for (uint64_t step = 0;
+         step != job_.iterations && !is_cancelled() && spare_seconds() > reserved; ++step) {
       tuner_.step();
+      if (job_.leader != nullptr) hear_ranks();
       if (model && job_.time) hear(*model, {});
       job_.on_progress(fmt::format(
           "{}: {:.0f} s, {} schedules{}", spec_.name, elapsed(), tuner_.tried(),
@@ -101,6 +110,17 @@ class Search {
     while (model && !job_.time && model->is_waiting() && replies_ < kMostRepliesAwaited &&
            !is_cancelled())
       hear(*model, std::chrono::milliseconds(100));
+  }
+
+  void hear_ranks() {
+    const auto next = [&] {
+      return to_text(TuningRequest{
+          {spec_, tuner_.best()}, job_.cpu.name, space_, mix(job_.seed + ++requests_)});
+    };
+    for (const std::string& answer : job_.leader->exchange(next)) {
+      tuner_.offer(read_schedule(answer));
+      ++outcome_.from_ranks;
+    }
   }
 
   [[nodiscard]] std::string best_so_far() const {
@@ -150,15 +170,29 @@ class Search {
     return times && times->front() < times->back();
   }
 
+  /// The best schedule, with its instructions reordered in the time that is left.
+  Kernel finish() {
+    const Schedule schedule = tuner_.finalists(kTimingOfFinalists).front();
+    const auto goes_on = [&] {
+      job_.on_progress(fmt::format("{}: {:.0f} s, ordering instructions", spec_.name, elapsed()));
+      return job_.time && !job_.iterations && tuner_.is_measured() && !is_cancelled() &&
+             spare_seconds() > 0;
+    };
+    return {assemble(spec_, reorder(spec_, generate(make_plan(graph_, schedule), job_.cpu),
+                                    space_.timed_length, job_.seed, goes_on)),
+            schedule};
+  }
+
   /// The fastest kernel that is proved. A proof may take longer than was planned.
   std::optional<Kernel> choose() {
     constexpr Seconds kLongestWait{300};
-    std::vector schedules{tuner_.finalists(kTimingOfFinalists).front(),
-                          first_schedules(graph_, {space_.widest_vectors, 8}).front()};
-    if (earlier_ && *earlier_ != schedules[0] && is_faster(build(*earlier_), build(schedules[0])))
-      schedules.insert(schedules.begin(), *earlier_);
-    for (const Schedule& schedule : schedules) {
-      Kernel kernel{build(schedule), schedule};
+    const Schedule plain = first_schedules(graph_, {space_.widest_vectors, 8}).front();
+    std::vector kernels{finish()};
+    if (earlier_ && earlier_ != kernels[0].schedule &&
+        is_faster(build(*earlier_), kernels[0].assembled))
+      kernels.insert(kernels.begin(), {build(*earlier_), earlier_});
+    for (size_t i = 0; i <= kernels.size(); ++i) {
+      Kernel kernel = i < kernels.size() ? kernels[i] : Kernel{build(plain), plain};
       if (proposed_ && (is_cancelled() || is_faster(proposed_->assembled, kernel.assembled))) break;
       job_.on_progress(fmt::format("{}: {:.0f} s, proving", spec_.name, elapsed()));
       kernel.judgement =
@@ -173,17 +207,23 @@ class Search {
   void write(const Kernel& kernel) {
     const x86::MachineCode& code = kernel.assembled.code;
     outcome_.judgement = kernel.judgement;
-    outcome_.features = features_of(code);
+    const auto target = job_.c ? std::optional(job_.c->code) : std::nullopt;
+    const Assembled whole = assemble(spec_, wrap(spec_, code, target));
+    account_for_wrapper(outcome_.judgement, spec_, code, target.has_value());
+    outcome_.features = features_of(code, target);
     outcome_.keeps_earlier = earlier_ && kernel.schedule == earlier_;
     outcome_.schedule = kernel.schedule
                             ? describe(make_plan(graph_, *kernel.schedule))
                             : std::vector<std::string>{"none: the kernel is model-written"};
-    outcome_.timing = measure(outcome_, code, job_);
+    outcome_.timing = measure(outcome_, whole.code, job_);
+    outcome_.is_slower =
+        target && outcome_.timing && outcome_.timing->seconds >= outcome_.timing->baseline.seconds;
+    if (outcome_.is_slower) return;
     Record record = record_of(outcome_, code, job_);
     record.schedule = kernel.schedule;
-    outcome_.set_aside = files_.write(record, kernel.assembled, plot_of(outcome_.timing));
+    record.is_guarded = target.has_value();
+    outcome_.set_aside = files_.write(record, whole, plot_of(outcome_.timing));
     outcome_.files = files_.paths();
-    std::filesystem::remove(files_.checkpoint().path());
   }
 
   const Job& job_;
@@ -201,6 +241,7 @@ class Search {
   std::optional<Schedule> earlier_;  ///< Of the result in the folder.
   std::optional<Kernel> proposed_;   ///< The model's best.
   unsigned replies_ = 0;
+  uint64_t requests_ = 0;
 };
 
 }  // namespace

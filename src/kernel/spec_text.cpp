@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "binary/prototype.hpp"
 #include "support/text.hpp"
 
 namespace supo::kernel {
@@ -26,6 +27,7 @@ void describe_array(Codec& json, tensor::Array& array) {
   describe_name(json, "name", array.name);
   json.member("type", array.type, Names(tensor::kTypeNames));
   json.member("shape", array.shape);
+  json.optional("per_row", array.is_per_row);
 }
 
 void describe_node(Codec& json, tensor::Node& node) {
@@ -43,6 +45,17 @@ void describe_result(Codec& json, tensor::Result& result) {
   json.member("array", result.array, describe_array);
   json.member("node", result.node);
   json.member("axes", result.axes);
+  json.optional("overwrites", result.overwrites);
+}
+
+void describe_rows(Codec& json, tensor::Rows& rows) {
+  describe_name(json, "name", rows.name);
+  json.member("precedes_length", rows.precedes_length);
+}
+
+void describe_c(Codec& json, tensor::CFunction& function) {
+  json.member("length_place", function.length_place);
+  json.member("length_type", function.length_type, Names(tensor::CFunction::kLengthTypes));
 }
 
 std::string offset_text(const tensor::Offset& offset) {
@@ -66,40 +79,61 @@ void describe_spec(Codec& json, tensor::Spec& spec) {
   json.member("inputs", spec.inputs, describe_array);
   json.member("nodes", spec.nodes, describe_node);
   json.member("results", spec.results, describe_result);
+  json.optional("rows", spec.rows, describe_rows);
+  json.optional("c", spec.c, describe_c);
 }
 
-std::string annotation(const tensor::Spec& spec, const tensor::Array& array) {
-  std::vector<std::string> sizes;
-  for (const int64_t size : array.shape)
-    sizes.push_back(size == 0 ? spec.length : std::to_string(size));
-  return fmt::format("{}{}", tensor::kTypeNames.at(static_cast<size_t>(array.type)),
-                     sizes.empty() ? "" : "[" + join(sizes, ", ") + "]");
+std::vector<std::string> annotations(const tensor::Spec& spec, tensor::Scope scope) {
+  std::vector<std::string> lines;
+  const auto add = [&](const tensor::Array& array, std::string_view remark) {
+    std::vector<std::string> sizes;
+    if (spec.rows && array.is_per_row && scope == tensor::Scope::whole)
+      sizes.push_back(spec.rows->name);
+    for (const int64_t size : array.shape)
+      sizes.push_back(size == 0 ? spec.length : std::to_string(size));
+    lines.push_back(fmt::format("{}: {}{}{}", array.name,
+                                tensor::kTypeNames.at(static_cast<size_t>(array.type)),
+                                sizes.empty() ? "" : "[" + join(sizes, ", ") + "]", remark));
+  };
+  for (const tensor::Result& result : spec.results) {
+    if (!spec.c) add(result.array, ", a result");
+  }
+  for (unsigned i = 0; i < spec.inputs.size(); ++i)
+    add(spec.inputs[i], spec.result_over(i) ? ", overwritten" : "");
+  return lines;
 }
 
-std::string prototype(const tensor::Spec& spec, bool names_parameters) {
+std::string prototype(const tensor::Spec& spec, tensor::Scope scope, bool names_parameters) {
   using Kind = tensor::Parameter::Kind;
-  constexpr std::array kCTypes{"float", "double", "int8_t", "uint8_t", "int16_t", "int32_t"};
+  const auto type_of = [](const tensor::Array& array) {
+    constexpr std::array kCTypes{"float", "double", "int8_t", "uint8_t", "int16_t", "int32_t"};
+    return kCTypes.at(static_cast<size_t>(array.type));
+  };
   std::vector<std::string> parameters;
-  const auto named = [&](const std::string& type, const std::string& name) {
-    parameters.push_back(names_parameters ? type + " " + name
+  const auto named = [&](std::string_view type, const std::string& name) {
+    parameters.push_back(names_parameters ? binary::append_word(std::string(type), name)
                                           : fmt::format("{} /* {} */", type, name));
   };
-  for (const tensor::Parameter& parameter : parameters_of(spec)) {
-    if (parameter.kind == Kind::length) {
-      named("size_t", spec.length);
+  for (const tensor::Parameter& parameter : parameters_of(spec, scope)) {
+    if (parameter.kind >= Kind::length) {
+      named(
+          tensor::CFunction::kLengthTypes.at(spec.c ? static_cast<size_t>(spec.c->length_type) : 0),
+          parameter.kind == Kind::rows && spec.rows ? spec.rows->name : spec.length);
       continue;
     }
     const tensor::Array& array = parameter.kind == Kind::result
                                      ? spec.results[parameter.index].array
                                      : spec.inputs[parameter.index];
-    named(fmt::format("{}{}{}", parameter.kind == Kind::array ? "const " : "",
-                      kCTypes.at(static_cast<size_t>(array.type)),
+    const bool is_const = parameter.kind == Kind::array && !spec.result_over(parameter.index);
+    named(fmt::format("{}{}{}", is_const ? "const " : "", type_of(array),
                       parameter.kind == Kind::scalar ? ""
-                      : names_parameters             ? " *restrict"
+                      : names_parameters && !spec.c  ? " *restrict"
                                                      : " *"),
           array.name);
   }
-  return fmt::format("void {}({})", spec.name, join(parameters, ", "));
+  const tensor::Result& last = spec.results.back();
+  return fmt::format("{} {}({})", spec.c && !last.overwrites ? type_of(last.array) : "void",
+                     spec.name, join(parameters, ", "));
 }
 
 std::vector<std::string> listing(const tensor::Spec& spec) {

@@ -12,6 +12,9 @@
 namespace supo::kernel {
 namespace {
 
+constexpr std::string_view kGraph =
+#include "kernel/graph.inc"
+    ;
 constexpr std::string_view kTracer =
 #include "kernel/tracer.inc"
     ;
@@ -29,6 +32,7 @@ boost::json::value ask_python(const std::filesystem::path& path,
   read_file(path);
   const TemporaryFolder folder;
   const std::filesystem::path answer = folder.path() / "answer.json";
+  write_file(folder.path() / "graph.py", kGraph);
   write_file(folder.path() / "tracer.py", kTracer);
   write_file(folder.path() / "supo_numpy.py", kDriver);
   for (const char* python : {"python3", "/usr/bin/python3"}) {
@@ -101,10 +105,11 @@ tensor::Spec trace(const std::filesystem::path& path, const std::string& functio
   return spec;
 }
 
-NumpyTime time_numpy(const std::filesystem::path& path, const std::string& function,
-                     int64_t length) {
-  const boost::json::value answer = ask_python(path, {function, std::to_string(length)});
-  NumpyTime time{.version = record::Field(answer)["version"].text()};
+Baseline time_numpy(const std::filesystem::path& path, const std::string& function, int64_t length,
+                    int64_t rows) {
+  const boost::json::value answer =
+      ask_python(path, {function, std::to_string(length), std::to_string(rows)});
+  Baseline time{.name = "numpy " + record::Field(answer)["version"].text()};
   record::Codec::read(record::Field(answer)["seconds"], time.seconds, record::Quoted());
   return time;
 }

@@ -14,12 +14,13 @@ inline bool is_specification(const std::filesystem::path& path) {
 /// `function` may be empty if only one is annotated. Throws Error, with the file and the line.
 tensor::Spec trace(const std::filesystem::path& path, const std::string& function);
 
-struct NumpyTime {
+/// What a kernel is compared with.
+struct Baseline {
+  std::string name;
   double seconds = 0;  ///< The least of many calls, on one thread.
-  std::string version;
 };
 
-NumpyTime time_numpy(const std::filesystem::path& path, const std::string& function,
-                     int64_t length);
+Baseline time_numpy(const std::filesystem::path& path, const std::string& function, int64_t length,
+                    int64_t rows);
 
 }  // namespace supo::kernel

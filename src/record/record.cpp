@@ -96,7 +96,7 @@ Record parse(std::string_view text, std::string_view origin) {
                                                    [&] { return parse_json(plain_text(text)); });
   if (has_format(document, kKernelFormat))
     fail(
-        "{}: it is the record of a kernel from numpy, which is only for `check` and `show`; link "
+        "{}: it is the record of a kernel, which is only for `check` and `show`; link "
         "the kernel's object",
         origin);
   with_context(origin, "", [&] { check_format(document, kRecordFormat); });
@@ -114,7 +114,8 @@ Record read(const std::filesystem::path& path) {
 }
 
 bool is_of_kernel(const fs::path& path) try {
-  return !is_stream(path) && has_format(parse_json(plain_text(read_file(path))), kKernelFormat);
+  return path.extension() == ".json" && !is_stream(path) &&
+         has_format(parse_json(plain_text(read_file(path))), kKernelFormat);
 } catch (const Error&) {
   return false;
 }

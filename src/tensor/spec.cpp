@@ -102,6 +102,17 @@ void validate_result(const Spec& spec, const Result& result) {
   require(laid_out.has_length() == array.has_length() && laid_out.outer() == array.outer() &&
               laid_out.inner() == array.inner(),
           "has a result of the wrong shape");
+  require(array.is_per_row == spec.rows.has_value(), "has a result of the wrong shape");
+  if (!result.overwrites) {
+    require(
+        !spec.c || (array.shape.empty() && is_float(array.type) && &result == &spec.results.back()),
+        "returns something other than one float");
+    return;
+  }
+  const unsigned input = *result.overwrites;
+  require(spec.c && input < spec.inputs.size() && spec.inputs[input] == array &&
+              !array.shape.empty() && &spec.results[spec.result_over(input).value_or(0)] == &result,
+          "overwrites an array that it lacks");
 }
 
 }  // namespace
@@ -154,6 +165,11 @@ int64_t Spec::points(AxisSet axes, int64_t run_time_length) const {
   return product;
 }
 
+std::optional<size_t> Spec::result_over(unsigned input) const {
+  const auto found = std::ranges::find(results, input, &Result::overwrites);
+  return found == results.end() ? std::nullopt : std::optional<size_t>(found - results.begin());
+}
+
 bool Spec::computes_in(Type type) const {
   return std::ranges::count(nodes, type, &Node::type) != 0;
 }
@@ -178,7 +194,11 @@ void validate(Spec& spec) {
   for (const Array& input : spec.inputs) {
     validate_shape(input.shape);
     require(!input.has_length() || !spec.length.empty(), "has no length");
+    require(!input.is_per_row || spec.rows, "has no rows");
+    require(!spec.c || input.shape.size() <= 1, "has an array that C does not describe");
   }
+  require(!spec.c || (!spec.rows && spec.c->length_place <= spec.inputs.size()),
+          "has a length in the wrong place");
   for (NodeId id = 0; id < spec.nodes.size(); ++id) {
     validate_node(spec, spec.nodes[id], id);
     spec.nodes[id].free = spec.free_axes(spec.nodes[id]);
@@ -189,7 +209,7 @@ void validate(Spec& spec) {
   }
 }
 
-std::vector<Parameter> parameters_of(const Spec& spec) {
+std::vector<Parameter> parameters_of(const Spec& spec, Scope scope) {
   constexpr std::array kGeneral{7U, 6U, 2U, 1U, 8U, 9U};  // rdi, rsi, rdx, rcx, r8, r9
   constexpr unsigned kVectors = 8;
   std::vector<Parameter> all;
@@ -205,13 +225,21 @@ std::vector<Parameter> parameters_of(const Spec& spec) {
       all.push_back({kind, index, Parameter::Place::general, kGeneral.at(generals++)});
     }
   };
-  for (unsigned i = 0; i < spec.results.size(); ++i) add(Parameter::Kind::result, i, false);
-  for (unsigned i = 0; i < spec.inputs.size(); ++i) {
-    const bool is_scalar = spec.inputs[i].shape.empty();
+  const auto add_lengths = [&] {
+    const bool has_rows = spec.rows && scope == Scope::whole;
+    if (has_rows && spec.rows->precedes_length) add(Parameter::Kind::rows, 0, false);
+    if (!spec.length.empty()) add(Parameter::Kind::length, 0, false);
+    if (has_rows && !spec.rows->precedes_length) add(Parameter::Kind::rows, 0, false);
+  };
+  for (unsigned i = 0; !spec.c && i < spec.results.size(); ++i)
+    add(Parameter::Kind::result, i, false);
+  for (unsigned i = 0; i <= spec.inputs.size(); ++i) {
+    if (i == (spec.c ? spec.c->length_place : spec.inputs.size())) add_lengths();
+    if (i == spec.inputs.size()) break;
+    const bool is_scalar = spec.inputs[i].shape.empty() && !spec.inputs[i].is_per_row;
     add(is_scalar ? Parameter::Kind::scalar : Parameter::Kind::array, i,
         is_scalar && is_float(spec.inputs[i].type));
   }
-  if (!spec.length.empty()) add(Parameter::Kind::length, 0, false);
   return all;
 }
 

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ struct Array {
   std::string name;
   Type type = Type::f32;
   std::vector<int64_t> shape;  ///< 0 stands for the run-time length. A scalar has none.
+  bool is_per_row = false;     ///< The whole array is one of these for each of Spec::rows.
 
   [[nodiscard]] bool has_length() const;
   [[nodiscard]] int64_t outer() const;
@@ -100,8 +102,30 @@ struct Result {
   Array array;
   NodeId node = 0;
   std::vector<Axis> axes;  ///< Along which the elements are laid out, the slowest first.
+  /// In a function from C, the input whose place it takes. If there is none, it is returned.
+  std::optional<unsigned> overwrites;
 
   bool operator==(const Result&) const = default;
+};
+
+/// A C function's arguments are the inputs and, before one of those or at the end, the length.
+struct CFunction {
+  enum class LengthType : uint8_t { size, signed_long, signed_int, unsigned_int };
+  static constexpr std::array<std::string_view, 4> kLengthTypes{"size_t", "long", "int",
+                                                                "unsigned"};
+
+  unsigned length_place = 0;
+  LengthType length_type = LengthType::size;
+
+  bool operator==(const CFunction&) const = default;
+};
+
+/// A second run-time length, along which all is independent. The nodes describe one row.
+struct Rows {
+  std::string name;
+  bool precedes_length = false;  ///< Among the arguments.
+
+  bool operator==(const Rows&) const = default;
 };
 
 struct Spec {
@@ -111,7 +135,16 @@ struct Spec {
   std::vector<Array> inputs;
   std::vector<Node> nodes;
   std::vector<Result> results;
+  std::optional<Rows> rows;
+  std::optional<CFunction> c;  ///< If it was lifted from C.
 
+  /// The result that takes this input's place.
+  [[nodiscard]] std::optional<size_t> result_over(unsigned input) const;
+  [[nodiscard]] unsigned length_bits() const {
+    return c && c->length_type >= CFunction::LengthType::signed_int ? 32 : 64;
+  }
+  /// A proof covers the lengths from 1 to this power of two.
+  [[nodiscard]] unsigned log_of_longest() const { return c ? 30 : 36; }
   [[nodiscard]] AxisSet free_axes(const Node& node) const;
   [[nodiscard]] int64_t points(AxisSet axes, int64_t run_time_length) const;
   [[nodiscard]] bool computes_in(Type type) const;
@@ -125,7 +158,7 @@ void validate(Spec& spec);
 
 /// An argument of the kernel, and where System V passes it.
 struct Parameter {
-  enum class Kind : uint8_t { result, array, scalar, length };
+  enum class Kind : uint8_t { result, array, scalar, length, rows };
   enum class Place : uint8_t { general, vector, stack };
 
   Kind kind = Kind::length;
@@ -134,7 +167,10 @@ struct Parameter {
   unsigned number = 0;  ///< The register's, or the stack slot's.
 };
 
-/// The results, the inputs, and then the length.
-std::vector<Parameter> parameters_of(const Spec& spec);
+/// What a function computes: one row, or all of them if the specification has rows.
+enum class Scope : uint8_t { row, whole };
+
+/// The results, the inputs, and then the lengths; or those of the C function.
+std::vector<Parameter> parameters_of(const Spec& spec, Scope scope = Scope::row);
 
 }  // namespace supo::tensor

@@ -32,6 +32,15 @@ Term Algebra::input(bool varies, Interval range) {
   return term_of({add({Kind::input, varies, static_cast<uint32_t>(input_ranges_.size() - 1)}), 1});
 }
 
+/// A bound of 1 - 1e-7 is not one of 1, so these may be rounded only to the nearest float.
+bool Algebra::have_same_constants(std::span<const Term> a, std::span<const Term> b) const {
+  return std::ranges::equal(a, b, [&](const Term& x, const Term& y) {
+    return x.monomial != Monomial() || x.coefficient == y.coefficient ||
+           (tolerance_ == kFloatRounding &&
+            static_cast<float>(x.coefficient) == static_cast<float>(y.coefficient));
+  });
+}
+
 Term Algebra::atom(Kind kind, std::span<const Term> args) {
   auto hash = static_cast<uint64_t>(kind);
   for (const Term& arg : args) hash = hash_of(arg.monomial, hash + 0x100);
@@ -47,7 +56,9 @@ Term Algebra::atom(Kind kind, std::span<const Term> args) {
                 static_cast<uint32_t>(args.size())});
       pool_.insert(pool_.end(), args.begin(), args.end());
     } else if (atoms_[id].kind != kind ||
-               !are_close(this->args(id), args, is_exact ? 0 : tolerance_)) {
+               !are_close(this->args(id), args, is_exact ? 0 : tolerance_) ||
+               ((kind == Kind::max || kind == Kind::choice) &&
+                !have_same_constants(this->args(id), args))) {
       continue;
     }
     return term_of({id, 1});
@@ -96,6 +107,17 @@ void Algebra::multiply_by_zero(const Polynomial& polynomial) {
   }
 }
 
+void Algebra::keep_epsilons_apart(Polynomial& polynomial) {
+  double largest = 0;
+  for (const Term& term : polynomial) {
+    if (term.monomial[0] == Factor()) largest = std::max(largest, std::abs(term.coefficient));
+  }
+  for (Term& term : polynomial) {
+    if (term.monomial[0] == Factor() && std::abs(term.coefficient) < 64 * tolerance_ * largest)
+      term = term * atom(Kind::one, {});
+  }
+}
+
 void Algebra::collect(Polynomial& polynomial, const std::function<bool()>& is_exact) {
   const std::vector<Monomial> cancelled = collect_terms(polynomial);
   if (cancelled.empty() || (is_kernel_ && is_exact())) return;
@@ -132,7 +154,7 @@ Term Algebra::function(Kind kind, const Term& argument) {
 }
 
 Term Algebra::inverse(const Term& term) {
-  if (term.coefficient == 0) fail<Unsupported>("it divides by zero");
+  if (term.coefficient == 0) fail<DivisionByZero>("it divides by zero");
   if (term.monomial != Monomial()) {
     take_risk(divisors_, term.monomial,
               "divides by something that the specification does not, which may be 0 or underflow");
@@ -208,22 +230,22 @@ Term Algebra::exp(const Polynomial& argument, bool& is_bounded) {
   return product;
 }
 
-Term Algebra::choice(const Polynomial& difference, std::array<Term, 3> arms) {
+Term Algebra::choice(const Polynomial& difference, std::array<Term, 3> arms, double threshold) {
   Term decider = as_term(difference);
   if (decider.coefficient < 0) std::swap(arms[0], arms[2]);
   if (factors_of(decider.monomial).empty()) return arms[decider.coefficient == 0 ? 1 : 2];
   decider.coefficient = 1;
-  return atom(Kind::choice, std::array{decider, arms[0], arms[1], arms[2]});
+  return atom(Kind::choice, std::array{decider, arms[0], arms[1], arms[2], Term{threshold}});
 }
 
-/// One sum of each term. False if there is none.
+/// One sum of each term. False if there is none. A square stays, as its terms would cancel.
 bool Algebra::multiply_out(Polynomial& polynomial) {
   Polynomial longer;
   bool has_sum = false;
   for (const Term& term : polynomial) {
     const std::span<const Factor> factors = factors_of(term.monomial);
     const auto sum = std::ranges::find_if(factors, [&](Factor factor) {
-      return factor.power() > 0 && kind(factor.atom()) == Kind::sum;
+      return factor.power() == 1 && kind(factor.atom()) == Kind::sum;
     });
     if (sum == factors.end()) {
       longer.push_back(term);

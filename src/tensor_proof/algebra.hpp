@@ -14,6 +14,7 @@
 #include <functional>
 #include <set>
 
+#include "support/error.hpp"
 #include "tensor_proof/polynomial.hpp"
 
 namespace supo::tensor_proof {
@@ -23,17 +24,23 @@ struct Interval {
   double greatest = 0;
 };
 
+class DivisionByZero : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
 class Algebra {
  public:
   enum class Kind : uint8_t {
     input,
+    one,  ///< It keeps an epsilon apart from a larger constant, whose rounding would hide it.
     sum,  ///< Of its arguments, which have no common factor.
     max,
     exp,
     log,
     tanh,
     sqrt,
-    choice,     ///< By the sign of the first argument, one of the other three.
+    choice,     ///< By the sign of the first argument, one of the next three.
     whole,      ///< The sum of its arguments, which are integers.
     quotient,   ///< Of the first by the second, rounded down.
     remainder,  ///< Likewise.
@@ -57,6 +64,8 @@ class Algebra {
   /// The atom for the sum of a product over the blocks so far. The next is that over all of them.
   AtomId sums_over_blocks(const Monomial& product);
 
+  /// For the terms of a real sum, before they are collected.
+  void keep_epsilons_apart(Polynomial& polynomial);
   /// Makes it canonical. Terms may cancel freely if `is_exact` then says so.
   void collect(Polynomial& polynomial, const std::function<bool()>& is_exact);
   /// A canonical polynomial as one term, with an atom for its sum.
@@ -72,7 +81,8 @@ class Algebra {
   Term exp(const Polynomial& argument, bool& is_bounded);
   /// E(term), with no check.
   Term exp_of_term(const Term& term);
-  Term choice(const Polynomial& difference, std::array<Term, 3> arms);
+  /// `threshold` is the constant that is compared with, if there is one.
+  Term choice(const Polynomial& difference, std::array<Term, 3> arms, double threshold);
 
   /// Also tries with the sums multiplied out.
   bool are_equal(Polynomial a, Polynomial b);
@@ -101,6 +111,7 @@ class Algebra {
   AtomId add(Atom atom);
   [[nodiscard]] Interval range(AtomId id) const;
   [[nodiscard]] bool is_partial(const Monomial& monomial) const;
+  [[nodiscard]] bool have_same_constants(std::span<const Term> a, std::span<const Term> b) const;
   bool is_at_most_zero(const Polynomial& argument);
   bool multiply_out(Polynomial& polynomial);
   void take_risk(std::set<Monomial>& taken, const Monomial& risk, std::string_view what) const;

@@ -47,8 +47,10 @@ cfg::Graph graph_with_calls(std::vector<x86::Instruction> code) {
 
 }  // namespace
 
-Code::Code(const x86::MachineCode& machine_code)
-    : program(decode_with_fills(machine_code, fills)), graph(graph_with_calls(program.code)) {
+Code::Code(const x86::MachineCode& machine_code, Role given)
+    : role(given),
+      program(decode_with_fills(machine_code, fills)),
+      graph(graph_with_calls(program.code)) {
   for (size_t i = 0; i < program.code.size(); ++i) {
     if (!semantics::is_modelled(program.code[i].form()))
       fail<Unsupported>("{} is not modelled", x86::describe_instruction(program, i));

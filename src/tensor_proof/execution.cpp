@@ -39,6 +39,10 @@ std::optional<size_t> Execution::advance(size_t index) {
   try {
     next = machine_.step(index);
   } catch (const Undecided& error) {
+    const cfg::Loop* const loop = code_.graph.loop_of(static_cast<cfg::Node>(index));
+    const auto stride = loop != nullptr ? strides_.find(loop->head) : strides_.end();
+    if (memory_.has_run_ahead && stride != strides_.end() && stride->second == Stride())
+      throw NewLoop(loop->head, {.start = 1});
     fail<Undecided>("at {}, {}", where(), error.what());
   } catch (const Unsupported& error) {
     fail<Unsupported>("at {}, {}", where(), error.what());
@@ -60,7 +64,7 @@ void Execution::note_branch(size_t index) {
   const Int128 covered = (Int128{before.constant} - now.constant) * lengths_.block;
   const Int128 stride = covered / now.per_blocks;
   if (stride > 0 && stride <= INT32_MAX && covered % now.per_blocks == 0)
-    throw NewLoop(loop->head, static_cast<int64_t>(stride));
+    throw NewLoop(loop->head, {static_cast<int64_t>(stride)});
 }
 
 void Execution::arrive(const cfg::Loop& loop, size_t from) {
@@ -70,9 +74,10 @@ void Execution::arrive(const cfg::Loop& loop, size_t from) {
     activation = {};
     if (stride != strides_.end() && lengths_.block != 0) activation.at_entry = memory_.state;
   } else if (!activation.at_entry.empty() &&
-             ++activation.rounds * stride->second == lengths_.block) {
+             stride->second.start + ++activation.rounds * stride->second.indices ==
+                 lengths_.block) {
     const State at_entry = std::exchange(activation.at_entry, {});
-    if (!activation.distances.empty()) summarise(loop, at_entry, activation.rounds);
+    if (!activation.distances.empty()) summarise(loop, at_entry, stride->second);
   }
 }
 
@@ -129,15 +134,18 @@ void Execution::enter(const State& first, const std::vector<Carried>& carried, F
   machine_.reload_stack_pointer();
 }
 
-std::vector<Execution::Carried> Execution::guess_counters(const State& at_entry,
-                                                          const State& first) {
+std::vector<Execution::Carried> Execution::guess_counters(const State& at_entry, const State& first,
+                                                          Stride stride) {
   std::vector<Carried> counters;
   memory_.state = first;
   for_each_change(
       at_entry, [&](size_t storage, int64_t offset, const Value& old, const Value& now) {
         if (!old.steers() || !now.steers()) return;
         const std::optional<Linear> step = add(values_.form_of(now), values_.form_of(old), -1);
-        if (step && step->is_constant()) counters.push_back({storage, offset, now, step->constant});
+        if (!step || !step->is_constant()) return;
+        const Int128 whole = Int128{step->constant} * lengths_.block;
+        counters.push_back(
+            {storage, offset, now, static_cast<int64_t>(whole / (lengths_.block - stride.start))});
       });
   return counters;
 }
@@ -242,13 +250,14 @@ bool Execution::weaken(const State& first, std::vector<Carried>& carried, Folds&
   return has_changed;
 }
 
-void Execution::summarise(const cfg::Loop& loop, const State& at_entry, int64_t rounds) {
+void Execution::summarise(const cfg::Loop& loop, const State& at_entry, Stride stride) {
+  const int64_t rounds = lengths_.block / stride.indices;
   if (std::exchange(values_.bounds.is_in_block, true)) {
     fail<Unsupported>("at {}, it has a loop over the length within another",
                       x86::describe_instruction(code_.program, loop.head));
   }
   const State first = memory_.state;
-  std::vector<Carried> carried = guess_counters(at_entry, first);
+  std::vector<Carried> carried = guess_counters(at_entry, first, stride);
   Folds folds(values_.algebra);
   enter(first, carried, nullptr, Blocks::before_current);
   run_block(loop, rounds);

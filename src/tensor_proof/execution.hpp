@@ -10,15 +10,21 @@
 
 namespace supo::tensor_proof {
 
-/// For each loop over the length, by its head, the indices that one round covers. It is a guess.
-using Strides = std::map<size_t, int64_t>;
+/// How a loop goes over the length. It is a guess.
+struct Stride {
+  int64_t indices = 1;  ///< That one round covers.
+  int64_t start = 0;    ///< 1 for a loop such as that of a maximum, which begins with x[0].
+
+  bool operator==(const Stride&) const = default;
+};
+using Strides = std::map<size_t, Stride>;  ///< By the loop's head.
 
 /// Thrown when a loop turns out to be one over the length.
 struct NewLoop : std::exception {
-  NewLoop(size_t at, int64_t indices) : head(at), stride(indices) {}
+  NewLoop(size_t at, Stride guess) : head(at), stride(guess) {}
 
   size_t head;
-  int64_t stride;
+  Stride stride;
 };
 
 class Execution {
@@ -56,12 +62,12 @@ class Execution {
   void note_branch(size_t index);
   void arrive(const cfg::Loop& loop, size_t from);
 
-  void summarise(const cfg::Loop& loop, const State& at_entry, int64_t rounds);
+  void summarise(const cfg::Loop& loop, const State& at_entry, Stride stride);
   void run_block(const cfg::Loop& loop, int64_t rounds);
   void enter(const State& first, const std::vector<Carried>& carried, Folds* folds, Blocks blocks);
   template <typename Visit>
   void for_each_change(const State& before, const Visit& visit);
-  std::vector<Carried> guess_counters(const State& at_entry, const State& first);
+  std::vector<Carried> guess_counters(const State& at_entry, const State& first, Stride stride);
   void note_running_maximum(const Value& first, const Value& next, Folds& folds);
   void guess_folds(const State& first, std::vector<Carried>& carried, Folds& folds);
   std::optional<Fold> guess_fold(const Value& first, const Value& next, Sort sort, Folds& folds);

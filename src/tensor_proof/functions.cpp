@@ -182,7 +182,10 @@ std::optional<Approximation> guess_approximation(std::vector<Step> steps, bool i
   // Both signs, from 2^-3 to 2^13.
   for (uint32_t i = 0; i < kBatch; ++i)
     batches.input()[i] = word(0.125F) + i / 2 * 0x8'0123 + i % 2 * kSignBit;
-  if (!batches.run()) return std::nullopt;
+  // These show a log from one with an epsilon, a clamp or an absolute value.
+  std::ranges::copy(std::array{1U, word(1e-30F), word(FLT_MAX), word(3), word(-3)},
+                    batches.input().begin());
+  if (!batches.run() || batches.output()[3] == batches.output()[4]) return std::nullopt;
   const std::array<std::pair<Function, double>, 6> candidates{{{Function::exp, 1},
                                                                {Function::exp, -1},
                                                                {Function::exp, kLn2},

@@ -149,7 +149,7 @@ ExpressionId Inputs::new_element(unsigned input, int64_t index) {
 }
 
 Value Inputs::length() {
-  return values_.linear(64,
+  return values_.linear(spec_.length_bits(),
                         {.constant = lengths_.block + lengths_.tail, .per_blocks = lengths_.block});
 }
 

@@ -8,8 +8,6 @@
 
 namespace supo::tensor_proof {
 
-inline constexpr unsigned kLengthBits = 36;
-
 /// A first block, any number of middle blocks, and a tail. In the model of an array, one middle
 /// block stands for all. With no blocks, the length is just the tail.
 struct Lengths {

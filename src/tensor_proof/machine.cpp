@@ -12,12 +12,20 @@ using semantics::Node;
 using semantics::Op;
 using x86::RegisterFile;
 
-constexpr int64_t kRedZone = 128;
 constexpr int64_t kFirstMask = 128;
 constexpr int64_t kFirstVector = 192;
 constexpr int64_t kRegisterBytes = kFirstVector + int64_t{32} * 64;
-constexpr std::array<unsigned, 6> kCalleeSaved{x86::rbx, x86::rbp, x86::r12,
-                                               x86::r13, x86::r14, x86::r15};
+
+/// But for rsp.
+bool is_callee_saved(unsigned gpr) {
+  return gpr < x86::register_count(RegisterFile::gpr) && gpr != x86::rsp &&
+         x86::abi::kCalleeSaved.contains(x86::gpr(gpr));
+}
+
+[[noreturn]] void fail_to_decide(const Value& condition) {
+  if (condition.kind == Value::Kind::data) fail<Unsupported>("it depends on the data");
+  fail<Undecided>("its condition could not be followed");
+}
 
 Value at_entry(unsigned gpr) { return {Value::Kind::entry, 64, gpr}; }
 
@@ -31,12 +39,14 @@ int64_t Machine::offset_of(x86::Register reg) {
 
 Machine::Machine(const tensor::Spec& spec, const Code& code, Values& values, Inputs& inputs,
                  Memory& memory)
-    : code_(code), values_(values), memory_(memory) {
+    : spec_(spec), code_(code), values_(values), memory_(memory) {
   using tensor::Parameter;
   State& state = memory.state;
   state[kRegisters] = Storage(kRegisterBytes);
   forget_flags();
-  for (const unsigned gpr : kCalleeSaved) write(gpr, at_entry(gpr));
+  for (unsigned gpr = 0; gpr <= x86::r15; ++gpr) {
+    if (is_callee_saved(gpr)) write(gpr, at_entry(gpr));
+  }
   const Value stack = memory.entry_stack_pointer();
   write(x86::rsp, stack);
   for (const auto& [kind, index, place, number] : parameters_of(spec)) {
@@ -60,7 +70,7 @@ Value Machine::read(x86::Register reg) {
 }
 
 void Machine::reload_stack_pointer() {
-  memory_.set_stack_pointer(read(x86::gpr(x86::rsp)), kRedZone);
+  memory_.set_stack_pointer(read(x86::gpr(x86::rsp)), x86::abi::kRedZone);
 }
 
 void Machine::write(x86::Register reg, const Lanes& lanes, bool clears) {
@@ -77,8 +87,7 @@ void Machine::write(x86::Register reg, const Lanes& lanes, bool clears) {
 }
 
 bool Machine::decide(const Value& condition) {
-  if (condition.kind == Value::Kind::data) fail<Unsupported>("it depends on the data");
-  if (condition.kind != Value::Kind::number) fail<Undecided>("its condition could not be followed");
+  if (condition.kind != Value::Kind::number) fail_to_decide(condition);
   return condition.is(1);
 }
 
@@ -243,14 +252,68 @@ void Machine::perform(const Block& block, const Node& node) {
   }
 }
 
-bool Machine::interpret(const Block& block) {
+Value Machine::interpret(const Block& block) {
   if (results_.size() < block.nodes.size()) results_.resize(block.nodes.size());
   for (size_t i = 0; i < block.nodes.size(); ++i) {
     const Node& node = block.nodes[i];
-    if (node.op == Op::branch_if) return decide(results_[node.args[0]][0]);
+    if (node.op == Op::branch_if) return results_[node.args[0]][0];
     node.type.bits == 0 ? perform(block, node) : compute(block, node, results_[i]);
   }
-  return false;
+  return number(1, 0);
+}
+
+std::vector<size_t> Machine::straight_path(size_t from) const {
+  const std::vector<x86::Instruction>& code = code_.program.code;
+  std::vector path{from};
+  while (path.back() + 1 < code.size() || code[path.back()].jumps_within()) {
+    const x86::Instruction& last = code[path.back()];
+    const x86::Flow flow = last.form().flow;
+    const bool jumps = flow == x86::Flow::jump && last.jumps_within();
+    const cfg::Loop* const loop = code_.graph.loop_of(static_cast<cfg::Node>(path.back()));
+    if ((!jumps && flow != x86::Flow::next && flow != x86::Flow::call) ||
+        (loop != nullptr && loop->head == path.back()) || path.size() > code.size())
+      break;
+    path.push_back(jumps ? static_cast<size_t>(last.immediate) : path.back() + 1);
+  }
+  return path;
+}
+
+size_t Machine::run_both_sides(size_t branch, const Value& is_taken) {
+  const x86::Instruction& instruction = code_.program.code[branch];
+  if (!instruction.jumps_within()) fail_to_decide(is_taken);
+  const std::array paths{straight_path(static_cast<size_t>(instruction.immediate)),
+                         straight_path(branch + 1)};
+  const auto join = std::ranges::find_first_of(paths[0], paths[1]);
+  if (join == paths[0].end()) fail_to_decide(is_taken);
+  const State before = memory_.state;
+  const auto flags = flags_;
+  const auto run = [&](const std::vector<size_t>& path) {
+    std::tie(memory_.state, flags_) = std::tie(before, flags);
+    reload_stack_pointer();
+    for (auto index = path.begin(); *index != *join; ++index) step(*index);
+    return memory_.state;
+  };
+  const bool noted_uses = std::exchange(memory_.notes_uses, false);
+  State taken = run(paths[0]);
+  run(paths[1]);
+  memory_.notes_uses = noted_uses;
+  for (size_t storage = 0; storage < taken.size(); ++storage) {
+    Storage& merged = memory_.state[storage];
+    merged.reach(taken[storage].begin());
+    taken[storage].reach(merged.begin());
+    for (int64_t offset = merged.begin(); offset < merged.end();
+         offset += merged.at(offset).bits / 8) {
+      const Value other = merged.at(offset);
+      const Value then = taken[storage].load(offset, other.bits, values_);
+      if (then != other)
+        merged.store(offset,
+                     values_.apply(Op::select, other.bits, 0, std::array{is_taken, then, other}),
+                     values_);
+    }
+  }
+  forget_flags();
+  reload_stack_pointer();
+  return *join;
 }
 
 void Machine::fill(const Value& address, const Value& element, const Value& count) {
@@ -267,29 +330,58 @@ void Machine::repeat_store(unsigned bytes) {
   write(x86::rcx, number(64, 0));
 }
 
+std::optional<Value> Machine::library_result(std::string_view name) {
+  constexpr std::array<std::string_view, 3> kFunctions{"expf", "logf", "tanhf"};
+  const auto argument = [&](unsigned index) {
+    return memory_.state[kRegisters].load(offset_of(x86::vector(index)), 32, values_);
+  };
+  const Value x = argument(0);
+  if (const auto* const found = std::ranges::find(kFunctions, name); found != kFunctions.end()) {
+    if (x.kind != Value::Kind::data && x.kind != Value::Kind::number) return unknown(32);
+    return values_.data(values_.expressions.function(
+        static_cast<Function>(found - kFunctions.begin()), values_.expression_of(x)));
+  }
+  if (name != "fmaxf" && name != "fminf") return std::nullopt;
+  const Value y = argument(1);
+  const Value is_less = values_.apply(Op::float_less, 1, 0, std::array{x, y});
+  return values_.apply(Op::select, 32, 0,
+                       name == "fmaxf" ? std::array{is_less, y, x} : std::array{is_less, x, y});
+}
+
 void Machine::call(const x86::Instruction& instruction) {
   const x86::Symbol& callee = code_.program.symbols.at(instruction.address.symbol);
   const Value stack = read(x86::gpr(x86::rsp));
-  if (callee.name != "memset" || callee.kind != x86::Symbol::Kind::global || stack.number % 16 != 0)
-    fail<Unsupported>("it calls '{}', and a kernel calls nothing", callee.name);
+  const bool is_target = code_.role == Role::target;
+  const std::optional<Value> result = is_target ? library_result(callee.name) : std::nullopt;
+  if ((callee.name != "memset" && !result) || callee.kind != x86::Symbol::Kind::global ||
+      callee.is_local || stack.number % 16 != 0) {
+    fail<Unsupported>("it calls '{}', {}", callee.name,
+                      is_target ? "which is none of expf, logf, tanhf, sqrtf, fmaxf and fminf"
+                                : "and a kernel calls nothing");
+  }
   const Value address = read(x86::gpr(x86::rdi));
   memory_.set_stack_pointer(stack, 0);
-  fill(address, read(x86::gpr(x86::rsi, 8)), read(x86::gpr(x86::rdx)));
+  if (!result) fill(address, read(x86::gpr(x86::rsi, 8)), read(x86::gpr(x86::rdx)));
   Storage& registers = memory_.state[kRegisters];
   for (unsigned word = 0; word < kRegisterBytes / 8; ++word) {
-    if (std::ranges::count(kCalleeSaved, word) == 0)
-      registers.store(int64_t{8} * word, unknown(64), values_);
+    if (!is_callee_saved(word)) registers.store(int64_t{8} * word, unknown(64), values_);
   }
   forget_flags();
   write(x86::rsp, stack);
-  write(x86::rax, address);
+  registers.store(offset_of(result ? x86::vector(0) : x86::gpr(x86::rax)), result.value_or(address),
+                  values_);
 }
 
 void Machine::check_return() {
-  const bool is_restored = std::ranges::all_of(
-      kCalleeSaved, [&](unsigned gpr) { return read(x86::gpr(gpr)) == at_entry(gpr); });
-  if (!is_restored || read(x86::gpr(x86::rsp)) != memory_.entry_stack_pointer())
-    fail<Unsupported>("it does not restore its caller's registers");
+  bool is_restored = read(x86::gpr(x86::rsp)) == memory_.entry_stack_pointer();
+  for (unsigned gpr = 0; gpr <= x86::r15; ++gpr)
+    is_restored &= !is_callee_saved(gpr) || read(x86::gpr(gpr)) == at_entry(gpr);
+  if (!is_restored) fail<Unsupported>("it does not restore its caller's registers");
+  if (const tensor::Result& last = spec_.results.back(); spec_.c && !last.overwrites) {
+    memory_.store(memory_.address_of_result(spec_.results.size() - 1),
+                  {memory_.state[kRegisters].load(offset_of(x86::vector(0)),
+                                                  8 * size_of(last.array.type), values_)});
+  }
 }
 
 std::optional<size_t> Machine::step(size_t index) {
@@ -303,7 +395,10 @@ std::optional<size_t> Machine::step(size_t index) {
     if (instruction.form().operand_count != 0) fail<Unsupported>("it pops its arguments");
     check_return();
     return std::nullopt;
-  } else if (interpret(code_.blocks[index]) || flow == x86::Flow::jump || flow == x86::Flow::trap) {
+  } else if (const Value is_taken = interpret(code_.blocks[index]);
+             is_taken.kind == Value::Kind::data || (!is_taken.is_known() && !memory_.has_data())) {
+    return run_both_sides(index, is_taken);
+  } else if (decide(is_taken) || flow == x86::Flow::jump || flow == x86::Flow::trap) {
     if (!instruction.jumps_within()) fail<Unsupported>("it does not return");
     return static_cast<size_t>(instruction.immediate);
   }

@@ -1,4 +1,5 @@
-// Runs a kernel on symbols, one instruction at a time. Data never steers it, so it has one path.
+// Runs a kernel on symbols, one instruction at a time. It has one path: where data chooses
+// between two straight ones that meet again, both are run, and their states are merged.
 #pragma once
 
 #include "tensor_proof/code.hpp"
@@ -25,7 +26,11 @@ class Machine {
   void write(unsigned gpr, const Value& value) { write(x86::gpr(gpr), {value}, false); }
 
   /// Whether a branch is taken.
-  bool interpret(const semantics::Block& block);
+  Value interpret(const semantics::Block& block);
+  /// The instructions from here up to the next branch or return.
+  [[nodiscard]] std::vector<size_t> straight_path(size_t from) const;
+  /// Gives the instruction at which the two sides meet.
+  size_t run_both_sides(size_t branch, const Value& is_taken);
   const Lanes& lanes_of(const semantics::Block& block, semantics::ValueId id);
   void recut(Lanes& lanes, unsigned bits);
   void compute(const semantics::Block& block, const semantics::Node& node, Lanes& out);
@@ -38,9 +43,11 @@ class Machine {
 
   void fill(const Value& address, const Value& element, const Value& count);
   void repeat_store(unsigned bytes);
+  std::optional<Value> library_result(std::string_view name);
   void call(const x86::Instruction& instruction);
   void check_return();
 
+  const tensor::Spec& spec_;
   const Code& code_;
   Values& values_;
   Memory& memory_;

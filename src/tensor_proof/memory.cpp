@@ -9,7 +9,6 @@ namespace {
 constexpr int64_t kPageBytes = 4096;
 /// rsp is 8 more than a multiple of 16 at the entry.
 constexpr int64_t kEntryOffset = 8;
-constexpr int64_t kCanaryOffset = 0x28;
 constexpr uint64_t kWidestAlignment = 64;
 
 }  // namespace
@@ -34,7 +33,12 @@ void store_lanes(Storage& storage, int64_t offset, const Lanes& lanes, Values& v
 
 Memory::Memory(const tensor::Spec& spec, const x86::Program& program, Lengths lengths,
                Values& values, Inputs& inputs, bool has_data)
-    : program_(program), lengths_(lengths), values_(values), inputs_(inputs), has_data_(has_data) {
+    : notes_uses(spec.c && has_data),
+      program_(program),
+      lengths_(lengths),
+      values_(values),
+      inputs_(inputs),
+      has_data_(has_data) {
   const auto add = [&](Region region, uint64_t alignment, int64_t least) {
     regions_.push_back(region);
     values.bounds.add_base(alignment, least);
@@ -56,15 +60,23 @@ Memory::Memory(const tensor::Spec& spec, const x86::Program& program, Lengths le
     state.emplace_back(has_data ? regions_.back().bytes : 0);
   }
   first_input_ = regions_.size();
-  for (const tensor::Array& input : spec.inputs) add_array(input);
+  for (unsigned input = 0; input < spec.inputs.size(); ++input) {
+    const tensor::Array& array = spec.inputs[input];
+    const std::optional<size_t> result = spec.result_over(input);
+    region_of_input_.push_back(result ? kFirstResult + *result : regions_.size());
+    add_array(array);
+    for (int64_t i = 0; result && has_data && i < array.elements(lengths.in_model()); ++i)
+      state[kFirstResult + *result].store(i * size_of(array.type), inputs.element(input, i),
+                                          values);
+  }
   first_symbol_ = regions_.size();
   for (const x86::Symbol& symbol : program.symbols) {
     const bool is_constant = symbol.kind == x86::Symbol::Kind::constant;
     add({.bytes = is_constant ? std::ssize(symbol.bytes) : 0}, is_constant ? symbol.alignment : 1,
         0);
     if (symbol.kind == x86::Symbol::Kind::thread_base)
-      canary_ =
-          values.linear(64, {kCanaryOffset, 0, 0, 1, static_cast<BaseId>(regions_.size() - 1)});
+      canary_ = values.linear(
+          64, {x86::abi::kCanaryOffset, 0, 0, 1, static_cast<BaseId>(regions_.size() - 1)});
   }
 }
 
@@ -116,16 +128,27 @@ std::pair<size_t, int64_t> Memory::locate(const Value& address, unsigned bytes) 
   const bool is_inside = first && *first >= 0 && *first <= region.bytes - bytes;
   form.constant += is_inside ? bytes - 1 : 0;
   if (!is_inside || place_in_model(region, form) != *first + bytes - 1) {
+    has_run_ahead = lengths_.block != 0 &&
+                    form == Linear{region.row_bytes * lengths_.block, 0, 0, 1, form.base};
     fail<Undecided>("it may touch memory outside {}",
                     region.array != nullptr ? "`" + region.array->name + "`" : "its constants");
   }
   return {form.base, *first};
 }
 
+void Memory::note_use(size_t region, int64_t offset, unsigned bytes,
+                      std::set<int64_t> Use::* kind) {
+  Region& used = regions_[region];
+  if (!notes_uses || used.array == nullptr) return;
+  for (int64_t i = offset; i < offset + bytes; ++i)
+    (used.use.*kind).insert(i / size_of(used.array->type));
+}
+
 void Memory::load(const Value& address, unsigned bytes, Lanes& lanes) {
   if (address == canary_ && bytes == 8)
     return lanes.assign(1, {Value::Kind::entry, 64, UINT32_MAX});
   const auto [region, offset] = locate(address, bytes);
+  note_use(region, offset, bytes, &Use::read);
   const tensor::Array* const array = regions_[region].array;
   if (region < first_input_ && (has_data_ || array == nullptr))
     return load_lanes(state[region], offset, bytes, values_, lanes);
@@ -152,6 +175,7 @@ void Memory::store(const Value& address, const Lanes& lanes) {
   if (region >= first_input_) fail<Unsupported>("it writes to an input or a constant");
   if (region == kStack && offset + bytes > kEntryOffset)
     fail<Unsupported>("it writes to its caller's stack");
+  note_use(region, offset, bytes, &Use::written);
   if (has_data_ || region < kFirstResult) store_lanes(state[region], offset, lanes, values_);
 }
 

@@ -4,6 +4,8 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include <set>
+
 #include "support/error.hpp"
 #include "tensor_proof/inputs.hpp"
 #include "tensor_proof/storage.hpp"
@@ -36,6 +38,13 @@ void store_lanes(Storage& storage, int64_t offset, const Lanes& lanes, Values& v
 
 class Memory {
  public:
+  /// Elements of an array's model. They are noted only for a function from C, and only if
+  /// the data cannot prevent the access.
+  struct Use {
+    std::set<int64_t> read;
+    std::set<int64_t> written;
+  };
+
   /// Without data, only the stack and the constants are followed, and arrays are not checked.
   Memory(const tensor::Spec& spec, const x86::Program& program, Lengths lengths, Values& values,
          Inputs& inputs, bool has_data);
@@ -43,8 +52,12 @@ class Memory {
   [[nodiscard]] Value entry_stack_pointer() { return pointer(kStack); }
   [[nodiscard]] Value address_of_symbol(size_t symbol) { return pointer(first_symbol_ + symbol); }
   [[nodiscard]] Value address_of_result(size_t result) { return pointer(kFirstResult + result); }
-  [[nodiscard]] Value address_of_input(size_t input) { return pointer(first_input_ + input); }
+  [[nodiscard]] Value address_of_input(size_t input) { return pointer(region_of_input_[input]); }
+  [[nodiscard]] const Use& use_of(size_t input) const {
+    return regions_[region_of_input_[input]].use;
+  }
 
+  [[nodiscard]] bool has_data() const { return has_data_; }
   void load(const Value& address, unsigned bytes, Lanes& lanes);
   void store(const Value& address, const Lanes& lanes);
 
@@ -59,6 +72,8 @@ class Memory {
   [[nodiscard]] bool is_in_middle(size_t storage, int64_t offset) const;
 
   State state;
+  bool notes_uses;
+  bool has_run_ahead = false;  ///< The first block tried to touch the element just after it.
 
  private:
   /// Numbered as in the state, and then the inputs and the symbols. That is its BaseId too.
@@ -67,9 +82,11 @@ class Memory {
     int64_t bytes = 0;
     int64_t row_bytes = 0;  ///< For one index of the length; 0 if it has none.
     int64_t start = 0;      ///< Its address, less its base.
+    Use use;
   };
 
   Value pointer(size_t region);
+  void note_use(size_t region, int64_t offset, unsigned bytes, std::set<int64_t> Use::* kind);
   [[nodiscard]] std::optional<int64_t> place_in_model(const Region& region,
                                                       const Linear& address) const;
   /// The region and the offset in it.
@@ -82,6 +99,7 @@ class Memory {
   Inputs& inputs_;
   bool has_data_;
   std::vector<Region> regions_;
+  std::vector<size_t> region_of_input_;
   size_t first_input_ = 0;
   size_t first_symbol_ = 0;
   int64_t argument_bytes_ = 0;

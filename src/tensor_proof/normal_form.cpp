@@ -81,9 +81,12 @@ Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
     const Part part = expansion.pending.back();
     expansion.pending.pop_back();
     const Expression& expression = expressions_[part.id];
+    const bool is_scaled_difference =
+        expression.is(Op::float_sub) && part.factor.monomial != Monomial();
     if (expression.is_constant()) {
       expansion.terms.push_back(part.factor * constant_term(expression, sort));
-    } else if (expression.normal_form != 0 || (part.id != id && expression.uses > 1)) {
+    } else if (expression.normal_form != 0 ||
+               (part.id != id && (expression.uses > 1 || is_scaled_difference))) {
       expansion.add(of(part.id, sort), part.factor);
     } else {
       check_sort(part.id, sort);
@@ -97,6 +100,7 @@ Polynomial NormalForms::expand(ExpressionId id, Sort sort) {
   };
   if (sort == Sort::integer && std::ranges::any_of(expansion.terms, is_inexact))
     fail<Unsupported>("it computes with an integer that is too large");
+  if (sort == Sort::real) algebra_.keep_epsilons_apart(expansion.terms);
   // Integers are exact, and so is x - x.
   algebra_.collect(expansion.terms, [&] {
     const Expression& root = expressions_[id];
@@ -314,11 +318,12 @@ std::set<Approximation> NormalForms::approximations() const {
 
 NormalForms::Extremum NormalForms::as_extremum(ExpressionId id) {
   const Expression& select = expressions_[id];
-  if (!select.is(Op::select) || !expressions_[select.args[0]].is(Op::float_less)) return {};
-  const auto& compared = expressions_[select.args[0]].args;
+  if (!select.is(Op::select)) return {};
   const std::array arms{select.args[1], select.args[2]};
-  if (arms == std::array{compared[0], compared[1]}) return {-1, arms};
-  return {arms == std::array{compared[1], compared[0]} ? 1 : 0, arms};
+  std::array<ExpressionId, 2> sides{};
+  const unsigned holds = outcomes(select.args[0], sides) & ~kEqual;
+  if (!std::ranges::is_permutation(sides, arms) || (holds != kLess && holds != kGreater)) return {};
+  return {(holds == kGreater) == (arms == sides) ? 1 : -1, arms};
 }
 
 /// A minimum is the negated maximum of the negated terms.
@@ -330,9 +335,9 @@ Term NormalForms::extremum(ExpressionId id, int sign) {
     const ExpressionId next = pending.back();
     pending.pop_back();
     if (!seen.insert(next).second) continue;
-    const Extremum inner = as_extremum(next);
-    if (inner.sign == sign && expressions_[next].normal_form == 0 &&
-        expressions_.recognise(next) == nullptr) {
+    const bool is_open =
+        expressions_[next].normal_form == 0 && expressions_.recognise(next) == nullptr;
+    if (const Extremum inner = is_open ? as_extremum(next) : Extremum(); inner.sign == sign) {
       pending.insert(pending.end(), inner.args.begin(), inner.args.end());
     } else {
       // It is most likely subtracted from the maximum next, and is then one term.
@@ -348,7 +353,6 @@ Term NormalForms::extremum(ExpressionId id, int sign) {
   return factor * algebra_.max(terms);
 }
 
-/// Where the condition holds, among the orders of the one pair of reals that it may compare.
 unsigned NormalForms::outcomes(ExpressionId condition, std::array<ExpressionId, 2>& sides) {
   constexpr unsigned kAlways = kLess | kEqual | kGreater;
   const Expression& expression = expressions_[condition];
@@ -369,6 +373,17 @@ unsigned NormalForms::outcomes(ExpressionId condition, std::array<ExpressionId, 
     case Op::less_signed:
       if (!expressions_[b].is_constant() || expressions_[b].number() != 0) break;
       return outcomes(a, sides);
+    case Op::less_unsigned: {  // A test for a NaN: infinity < |x|.
+      const Expression& size = expressions_[b];
+      const auto is_number = [&](ExpressionId id, uint64_t narrow, uint64_t wide) {
+        return expressions_[id].is_constant() &&
+               expressions_[id].number() == (size.bits == 32 ? narrow : wide);
+      };
+      if (!is_number(a, 0x7f80'0000, uint64_t{0x7ff} << 52) || !size.is(Op::bit_and) ||
+          !is_number(size.args[1], INT32_MAX, INT64_MAX))
+        break;
+      return of(size.args[0], Sort::real), 0;
+    }
     case Op::select: {
       const unsigned holds = outcomes(a, sides);
       const unsigned then = outcomes(b, sides);
@@ -399,9 +414,15 @@ Term NormalForms::choice(ExpressionId condition, const Term& then, const Term& o
   Expansion difference;
   difference.add(of(sides[0], Sort::real), {1});
   difference.add(of(sides[1], Sort::real), {-1});
-  collect_terms(difference.terms);
+  algebra_.keep_epsilons_apart(difference.terms);
+  algebra_.collect(difference.terms, [&] { return difference.terms.empty(); });
+  double threshold = 0;
+  for (const ExpressionId side : sides) {
+    if (expressions_[side].is_constant())
+      threshold = constant_term(expressions_[side], Sort::real).coefficient;
+  }
   const auto arm = [&](unsigned order) { return (holds & order) != 0 ? then : otherwise; };
-  return algebra_.choice(difference.terms, {arm(kLess), arm(kEqual), arm(kGreater)});
+  return algebra_.choice(difference.terms, {arm(kLess), arm(kEqual), arm(kGreater)}, threshold);
 }
 
 }  // namespace supo::tensor_proof

@@ -12,6 +12,11 @@ namespace supo::tensor_proof {
 
 class NormalForms {
  public:
+  struct Extremum {
+    int sign = 0;  ///< 1 for a maximum, -1 for a minimum, and 0 for neither.
+    std::array<ExpressionId, 2> args{};
+  };
+
   NormalForms(Expressions& expressions, Algebra& algebra)
       : expressions_(expressions), algebra_(algebra) {}
 
@@ -30,6 +35,11 @@ class NormalForms {
   ExpressionId formula(Polynomial polynomial, Sort sort, unsigned bits);
   Sort sort_of(ExpressionId id);
 
+  Extremum as_extremum(ExpressionId id);
+  /// Among the orders of the one pair of reals that it may compare, those in which the condition
+  /// holds: bit 0 for less, 1 for equal and 2 for greater. `sides` must start as zeros.
+  unsigned outcomes(ExpressionId condition, std::array<ExpressionId, 2>& sides);
+
   /// What the normal forms so far rest on.
   [[nodiscard]] std::set<Approximation> approximations() const;
 
@@ -45,10 +55,6 @@ class NormalForms {
 
     void add(const Polynomial& polynomial, const Term& factor);
   };
-  struct Extremum {
-    int sign = 0;  ///< 1 for a maximum, -1 for a minimum, and 0 for neither.
-    std::array<ExpressionId, 2> args{};
-  };
 
   Term term(ExpressionId id, Sort sort) { return algebra_.as_term(of(id, sort)); }
   void check_sort(ExpressionId id, Sort sort);
@@ -61,10 +67,8 @@ class NormalForms {
   Polynomial exact_integer(ExpressionId id, bool is_signed);
   bool ends_in_fma(ExpressionId id);
   Term apply(Function function, ExpressionId id, const Recognition* recognition);
-  Extremum as_extremum(ExpressionId id);
   Term extremum(ExpressionId id, int sign);
   Term choice(ExpressionId condition, const Term& then, const Term& otherwise);
-  unsigned outcomes(ExpressionId condition, std::array<ExpressionId, 2>& sides);
 
   Expressions& expressions_;
   Algebra& algebra_;

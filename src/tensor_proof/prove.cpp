@@ -34,8 +34,8 @@ class Case {
         code_(code),
         lengths_(lengths),
         values_(spec.computes_in(tensor::Type::f64) ? kDoubleRounding : kFloatRounding,
-                Bounds(has_data ? 0 : kManyBlocks,
-                       (int64_t{1} << kLengthBits) / std::max<int64_t>(lengths.block, 1))),
+                Bounds(has_data ? 0 : kManyBlocks, (int64_t{1} << spec.log_of_longest()) /
+                                                       std::max<int64_t>(lengths.block, 1))),
         inputs_(spec, lengths, values_),
         memory_(spec, code.program, lengths, values_, inputs_, has_data) {}
 
@@ -45,12 +45,21 @@ class Case {
   }
 
   void prove(const Strides& strides) {
-    const std::vector<std::vector<Polynomial>> expected = inputs_.expected_results();
+    std::vector<std::vector<Polynomial>> expected;
+    try {
+      expected = inputs_.expected_results();
+    } catch (const DivisionByZero&) {
+      // As in x / (max(x) - min(x)) for one element. Any result will do, but no stray access.
+      const bool may_guard =
+          std::ranges::count(spec_.nodes, tensor::Op::choose, &tensor::Node::op) != 0;
+      if (may_guard || spec_.length.empty() || lengths_.in_model() != 1) throw;
+    }
     values_.algebra.end_specification();
     const bool is_double = spec_.computes_in(tensor::Type::f64);
     values_.forms.require_precision(is_double ? 64 : 32,
                                     spec_.computes_in(tensor::Type::f32) || !is_double ? 32 : 64);
     follow(strides);
+    if (code_.role == Role::target) require_whole_arrays();
     for (size_t result = 0; result < expected.size(); ++result) {
       for (size_t i = 0; i < expected[result].size(); ++i)
         compare(result, static_cast<int64_t>(i), expected[result][i]);
@@ -64,6 +73,16 @@ class Case {
   [[nodiscard]] int64_t wanted_factor() const { return values_.wanted_factor; }
 
  private:
+  void require_whole_arrays() const {
+    for (unsigned input = 0; input < spec_.inputs.size(); ++input) {
+      const tensor::Array& array = spec_.inputs[input];
+      const Memory::Use& use = memory_.use_of(input);
+      const auto used = spec_.result_over(input) ? use.written.size() : use.read.size();
+      if (!array.shape.empty() && std::cmp_not_equal(used, array.elements(lengths_.in_model())))
+        fail<Unsupported>("it leaves part of `{}` alone", array.name);
+    }
+  }
+
   void compare(size_t result, int64_t element, const Polynomial& expected) {
     const tensor::Array& array = spec_.results[result].array;
     const unsigned size = size_of(array.type);
@@ -90,8 +109,8 @@ class Case {
 
 class Prover {
  public:
-  Prover(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threads)
-      : spec_(spec), code_(code), threads_(threads) {}
+  Prover(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threads, Role role)
+      : spec_(spec), code_(code, role), threads_(threads) {}
 
   Proof prove() {
     if (spec_.length.empty()) prove_cases({Lengths{}});
@@ -104,7 +123,7 @@ class Prover {
       if (const auto inaccuracy = find_inaccuracy(claim, threads_))
         fail<Unsupported>("{}", *inaccuracy);
     }
-    return {.stack_bytes = stack_bytes_, .block = spec_.length.empty() ? 0 : block_};
+    return {.stack_bytes = stack_bytes_};
   }
 
  private:
@@ -130,13 +149,13 @@ class Prover {
     }
   } catch (const NewLoop& loop) {
     strides_[loop.head] = loop.stride;
-    lengthen_block(loop.stride);
+    lengthen_block(loop.stride.indices * (loop.stride.start + 1));
     return false;
   }
 
   /// Follows the counters alone, on a long input.
   bool survey() {
-    Case trial(spec_, code_, {block_, block_}, false);
+    Case trial(spec_, code_, {block_, 2 * block_}, false);
     try {
       trial.follow(strides_);
     } catch (const Undecided&) {
@@ -194,25 +213,31 @@ class Prover {
 
 }  // namespace
 
-Proof prove(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threads) try {
-  return Prover(spec, code, threads).prove();
+Proof prove(const tensor::Spec& spec, const x86::MachineCode& code, unsigned threads,
+            Role role) try {
+  return Prover(spec, code, threads, role).prove();
 } catch (const Unsupported& obstacle) {
   return {.obstacle = obstacle.what()};
 }
 
-std::vector<std::string> assumptions(const tensor::Spec& spec, const x86::MachineCode& code) {
+std::vector<std::string> assumptions(const tensor::Spec& spec, const x86::MachineCode& code,
+                                     bool is_guarded) {
   std::vector<std::string> all{
       "floats are real numbers: sums and products may be regrouped, and constants rounded",
       "the inputs are finite, the specification is defined on them, and no sum, product or "
-      "quotient overflows",
-      "no result overlaps another array"};
+      "quotient overflows or underflows"};
+  if (!is_guarded) all.emplace_back("no result overlaps another array");
+  if (spec.c)
+    all.emplace_back(
+        "expf and its kin are the C library's, and nothing reads what they put in errno");
   if (std::ranges::any_of(spec.nodes, [](const tensor::Node& it) {
         return it.op >= tensor::Op::exp && it.op <= tensor::Op::tanh;
       }))
     all.emplace_back("exp, log and tanh may be off by 2^-20 of their size, or by 2^-124");
   if (std::ranges::count(spec.nodes, -0x1p110, &tensor::Node::value) != 0)
     all.emplace_back("a mask of -inf is -2^110, and each row has an unmasked value far above that");
-  if (!spec.length.empty()) all.push_back(fmt::format("1 <= {} <= 2^{}", spec.length, kLengthBits));
+  if (!spec.length.empty() && !is_guarded)
+    all.push_back(fmt::format("1 <= {} <= 2^{}", spec.length, spec.log_of_longest()));
   if (std::ranges::count(code.symbols, "memset", &x86::Symbol::name) != 0)
     all.emplace_back("memset is the C library's");
   return all;

@@ -158,6 +158,8 @@ Value Values::apply(Op op, unsigned bits, uint64_t mode, std::span<const Value> 
                       1U << static_cast<unsigned>(ValueKind::number))) == 0;
   };
   if (op == Op::unspecified) return unknown(bits);
+  if (keeps_conversions && op == Op::float_from_signed && has_only(ValueKind::number))
+    return data(expressions.operation(op, bits, 0, {expression_of(args[0])}));
   if (has_only(ValueKind::number)) {
     const auto at = [&](size_t i) { return i < args.size() ? args[i].number : 0; };
     return number(bits, semantics::evaluate(op, bits, args.back().bits, mode, at(0), at(1), at(2)));

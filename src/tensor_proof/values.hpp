@@ -65,6 +65,8 @@ class Values {
   std::optional<Linear> distance;
   /// With blocks this many times as long, some unknown values would have been known.
   int64_t wanted_factor = 1;
+  /// A number that is converted to a float stays a conversion, so that it shows where it came from.
+  bool keeps_conversions = false;
 
  private:
   Value simplify(semantics::Op op, unsigned bits, std::span<const Value> args);

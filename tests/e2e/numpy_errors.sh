@@ -35,3 +35,10 @@ exits 0 check records
 kernel 'i <= n' && exits 1 verify --target f.py --rewrite f.c
 has 'outside its arrays'
 kernel 'i < n && i < 5000' && exits 3 verify --target f.py --rewrite f.c
+
+# What is only part of a log, or is undefined for one element, does not stop a search.
+for formula in 'np.log(abs(x))' 'np.log(x + 1e-8)' 'np.log(np.maximum(x, 1e-12))' 'x / (x.max() - x.min())' \
+  '(x - x.mean()) / np.sqrt(x.var() + 1e-12)'; do
+  define "return $formula"
+  exits 0 search --target f.py --cpu x86-64-v3 --iterations 1
+done

@@ -41,7 +41,7 @@ gcc -Wall -Werror main.c supo-out/scaled.o -o main
 exits 0 check supo-out --against main
 
 # Other commands pass over it.
-rejects 'kernel from numpy' report supo-out --output report.html
+rejects 'record of a kernel' report supo-out --output report.html
 easy_target
 search --target low.o
 exits 0 replace --target low.o --proof supo-out --output fast.o

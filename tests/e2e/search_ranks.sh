@@ -27,6 +27,10 @@ exits 0 check supo-out
 ranks 2 0 --target low.o --cpu x86-64-v3 --engine emulated --iterations 100k --mode windows --no-cache
 has 'threads of 2 ranks'
 
+echo 'def twice(x: "f32[n]") -> "f32[n]": return 2 * x' >twice.py
+ranks 2 0 --target twice.py --cpu x86-64-v3 --iterations 50 --out kernel
+exits 0 check kernel
+
 ranks 2 2 --target low.o --tiem 1s
 [[ $(grep -c '^supo: ' err) == 1 ]] || die 'not one message'
 

@@ -1,4 +1,4 @@
-"""Usage: supo_numpy.py ANSWER FILE.py FUNCTION [LENGTH]
+"""Usage: supo_numpy.py ANSWER FILE.py FUNCTION [LENGTH ROWS]
 
 Writes JSON to ANSWER: the traced function, or with LENGTH its time in numpy, or else an error. It
 exits with 3 if there is no numpy.
@@ -24,7 +24,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 
 import numpy as np  # type: ignore[import-not-found]  # noqa: E402
 import tracer  # noqa: E402
-from tracer import Refusal, graph  # noqa: E402
+from graph import ROWS, Dim, Refusal, graph  # noqa: E402
 
 TYPES = {
     "f32": "float32",
@@ -57,7 +57,7 @@ def find_function(path: str, name: str) -> Callable[..., Any]:
     return functions[name]
 
 
-def describe(name: str, annotation: Any, lengths: list[str]) -> Described:
+def describe(name: str, annotation: Any) -> Described:
     found = re.fullmatch(r"(\w+)(?:\[([\w,]+)\])?", re.sub(r"[\s'\"]", "", str(annotation)))
     sizes = (found[2] or "").rstrip(",").split(",") if found and found[2] else []
     if (
@@ -68,38 +68,53 @@ def describe(name: str, annotation: Any, lengths: list[str]) -> Described:
         raise Refusal(
             f'`{name}` needs an annotation such as "f32[16, n]", with a type of {", ".join(TYPES)}'
         )
-    lengths += {it for it in sizes if it.isidentifier()} - set(lengths)
-    if len(lengths) > 1:
-        raise Refusal(
-            f"only one length may be known at run time, not {' and '.join(sorted(lengths))}"
-        )
     return {
         "name": name,
         "type": found[1],
-        "shape": [int(it) if it.isdigit() else 0 for it in sizes],
+        "shape": [int(it) if it.isdigit() else it for it in sizes],
     }
+
+
+def lengths_of(arrays: list[Described]) -> list[str]:
+    return list(dict.fromkeys(it for array in arrays for it in array["shape"] if type(it) is str))
+
+
+def number_lengths(inputs: list[Described], results: list[Described]) -> Described:
+    """The run-time length becomes 0. A second one becomes ROWS."""
+    names = lengths_of(inputs)
+    if missing := [it for it in lengths_of(results) if it not in names]:
+        raise Refusal(f"no argument has the length `{missing[0]}`")
+    leading = [
+        name
+        for name in names
+        if all(it["shape"][:1] == [name] for it in results)
+        and not any(name in it["shape"][1:] for it in inputs + results)
+    ]
+    if len(names) > 2 or len(names) == 2 and not leading:
+        raise Refusal(
+            f"it has the run-time lengths {' and '.join(names)}; there may be one, and a second "
+            "that is the first axis of every result and of each argument that has it"
+        )
+    rows = leading[0] if len(names) == 2 else None
+    for array in inputs + results:
+        array["shape"] = [ROWS if it == rows else 0 if it in names else it for it in array["shape"]]
+    more = {"rows": {"name": rows, "precedes_length": rows == names[0]}} if rows else {}
+    return {"length": "".join(it for it in names if it != rows), **more}
 
 
 def read_signature(function: Callable[..., Any]) -> Described:
     signature = inspect.signature(function)
-    lengths: list[str] = []
-    inputs = [describe(name, it.annotation, lengths) for name, it in signature.parameters.items()]
+    inputs = [describe(name, it.annotation) for name, it in signature.parameters.items()]
     returned = signature.return_annotation
     texts = re.findall(r"\b[fiu]\d+\b(?:\s*\[[^\]]*\])?", str(returned)) or [returned]
     names = ["out"] if len(texts) == 1 else [f"out{i}" for i in range(len(texts))]
-    results = [describe("return", text, lengths) for text in texts]
+    results = [describe("return", text) for text in texts]
     for result, name in zip(results, names):
         result["name"] = name
-        while result["name"] in [*signature.parameters, *lengths]:
+        while result["name"] in [*signature.parameters, *lengths_of(inputs)]:
             result["name"] += "_"
-    if lengths and not any(0 in it["shape"] for it in inputs):
-        raise Refusal(f"no argument has the length `{lengths[0]}`")
-    return {
-        "name": function.__name__,
-        "length": "".join(lengths),
-        "inputs": inputs,
-        "results": results,
-    }
+    lengths = number_lengths(inputs, results)
+    return {"name": function.__name__, "inputs": inputs, "results": results, **lengths}
 
 
 def call(function: Callable[..., Any], arguments: list[Any]) -> tuple[Any, ...]:
@@ -117,7 +132,7 @@ def trace_result(value: Any, wanted: Described) -> Described:
         sizes = (
             "a constant"
             if shape is None
-            else f"of shape [{', '.join(str(it or 'n') for it in shape)}]"
+            else f"of shape [{', '.join(str(it % ROWS or 'n') for it in shape)}]"
         )
         raise Refusal(f"the result is {sizes}, which is not what its annotation says")
     array = tracer.astype(value.unflattened, TYPES[kind])
@@ -125,9 +140,9 @@ def trace_result(value: Any, wanted: Described) -> Described:
     return {"array": wanted, "node": array.at(tracer.point_of(array.dims, axes)), "axes": axes}
 
 
-def sample(number: int, array: Described, length: int, real: str = "") -> Any:
+def sample(number: int, array: Described, length: int, rows: int, real: str = "") -> Any:
     """The numbers of kernel/trace.cpp."""
-    shape = [it or length for it in array["shape"]]
+    shape = [rows if it == ROWS else it or length for it in array["shape"]]
     steps = (np.arange(math.prod(shape), dtype=np.int64) * 7919 + number * 104729) % 251
     values = (steps - 100) / 256 if array["type"][0] == "f" else steps % 101
     return values.astype(
@@ -140,7 +155,7 @@ def trace(function: Callable[..., Any]) -> Described:
     if any(it["type"] == "f64" for it in spec["inputs"] + spec["results"]):
         graph.real = "f64"
     arrays = [
-        tracer.load(i, [tracer.Dim(size) for size in it["shape"]], TYPES[it["type"]])
+        tracer.load(i, [Dim(size) for size in it["shape"]], TYPES[it["type"]])
         for i, it in enumerate(spec["inputs"])
     ]
     values = tracer.current(call(function, arrays))
@@ -151,15 +166,18 @@ def trace(function: Callable[..., Any]) -> Described:
     spec["results"] = list(map(trace_result, values, spec["results"]))
     graph.replace_infinities([it["node"] for it in spec["results"]])
     spec.update(extents=graph.extents, nodes=graph.nodes)
-    numbers = [sample(i, it, SAMPLE_LENGTH, "float64") for i, it in enumerate(spec["inputs"])]
+    numbers = [sample(i, it, SAMPLE_LENGTH, 1, "float64") for i, it in enumerate(spec["inputs"])]
     with np.errstate(all="ignore"):
         flat = [np.ravel(it) for it in call(function, numbers)]
     samples = [[repr(float(x)) for x in it[:: it.size // MOST_SAMPLES + 1]] for it in flat]
+    if "rows" in spec:
+        graph.keep_one_row(spec)
     return {"spec": spec, "samples": samples}
 
 
-def measure(function: Callable[..., Any], length: int) -> Described:
-    numbers = [sample(i, it, length) for i, it in enumerate(read_signature(function)["inputs"])]
+def measure(function: Callable[..., Any], length: int, rows: int) -> Described:
+    inputs = read_signature(function)["inputs"]
+    numbers = [sample(i, it, length, rows) for i, it in enumerate(inputs)]
     least, end = math.inf, time.perf_counter() + 0.3
     with np.errstate(all="ignore"):
         arguments = dict(zip(inspect.signature(function).parameters, numbers))
@@ -179,12 +197,12 @@ def explain(error: BaseException, path: str, line: int) -> str:
     return f"{path}:{line}: {what}" if line else f"{path}: {what}"
 
 
-def main(answer: str, path: str, name: str, length: str = "") -> None:
+def main(answer: str, path: str, name: str, *sizes: str) -> None:
     line = 0
     try:
         function = find_function(path, name)
         line = function.__code__.co_firstlineno
-        result = measure(function, int(length)) if length else trace(function)
+        result = measure(function, *map(int, sizes)) if sizes else trace(function)
     except (Exception, SystemExit) as error:
         result = {"error": explain(error, path, line)}
     Path(answer).write_text(json.dumps(result))

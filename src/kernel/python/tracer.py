@@ -13,102 +13,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np  # type: ignore[import-not-found]
+from graph import ROWS, Dim, Index, Point, Refusal, combine, graph
 
-# Pairs of an axis and its factor. Axis 0 is the run-time length, and -1 marks the constant.
-Index = tuple[tuple[int, int], ...]
-Point = tuple[Index, ...]
 Range = tuple[float, float]
 INT32: Range = (-(2**31), 2**31 - 1)
-MASK = 2.0**110
-KEEP_A_MASK = ("constant", "choose", "add", "subtract", "max", "maximum", "exp")
 
 
-class Refusal(Exception):
-    """What the specification does cannot be traced."""
+class RowCount:
+    """The size of the second run-time axis, which is good only for shapes."""
 
+    def refuse(self, *_: Any) -> Any:
+        raise Refusal("the number of rows can be used only in a shape")
 
-def combine(*parts: tuple[int, Index]) -> Index:
-    factors: dict[int, int] = {}
-    for scale, index in parts:
-        for axis, factor in index:
-            factors[axis] = factors.get(axis, 0) + scale * factor
-    return tuple(sorted((axis, factor) for axis, factor in factors.items() if factor))
-
-
-class Dim:
-    """An array's dimension. Those that are matched up share an axis, so that equal work is equal."""
-
-    def __init__(self, extent: int) -> None:
-        self.extent = extent  # 0 for the run-time length.
-        self.parent = self
-
-    def root(self) -> Dim:
-        return self if self.parent is self else self.parent.root()
-
-    def match(self, other: Dim) -> Dim:
-        if self.extent != other.extent:
-            sizes = (str(dim.extent or "the run-time length") for dim in (self, other))
-            raise Refusal("sizes {} and {} do not match".format(*sizes))
-        other.root().parent = self.root()
-        return self
-
-
-class Graph:
-    def __init__(self) -> None:
-        self.nodes: list[dict[str, Any]] = []
-        self.extents = [0]
-        self.real = "f32"  # What integers become in arithmetic with floats.
-        self.ids: dict[str, int] = {}
-        self.axes: dict[Dim, list[int]] = {}
-
-    def node(self, op: str, kind: str, *args: int, **more: Any) -> int:
-        node = {"op": op, "type": kind, "args": args, **more}
-        if (key := repr(node)) not in self.ids:
-            self.ids[key] = len(self.nodes)
-            self.nodes.append(node)
-        return self.ids[key]
-
-    def replace_infinities(self, results: Sequence[int]) -> None:
-        """A mask of minus infinity is a very low number, where only an exponential sees it."""
-        masked: set[int] = set()
-        for number, node in enumerate(self.nodes):
-            is_infinite = math.isinf(value := float(node.get("value", 0)))
-            if is_infinite:
-                node["value"] = repr(math.copysign(MASK, value))
-            if is_infinite or masked.intersection(node["args"]):
-                masked.add(number)
-            if value > 0 and is_infinite or number in masked and node["op"] not in KEEP_A_MASK:
-                raise Refusal(
-                    "infinity is no real number; only -inf, as a mask for exp, is supported"
-                )
-            if node["op"] == "exp":
-                masked.discard(number)
-        if masked.intersection(results):
-            raise Refusal("a result may be infinite, which is no real number")
-
-    def bind(self, dims: Sequence[Dim], outside: Point) -> list[int]:
-        """An axis for each, which the indices outside do not use."""
-        taken = {axis for index in outside for axis, _ in index}
-        bound = []
-        for dim in dims:
-            known = self.axes.setdefault(dim.root(), []) if dim.extent else [0]
-            if dim.extent and taken.issuperset(known):
-                known.append(len(self.extents))
-                self.extents.append(dim.extent)
-            bound.append(next((axis for axis in known if axis not in taken), 0))
-            taken.add(bound[-1])
-        return bound
-
-    def offset(self, dims: Sequence[Dim], point: Point) -> list[int]:
-        """Row-major, in the form of tensor::Offset."""
-        flat: Index = ()
-        for dim, index in zip(dims, point):
-            flat = combine((dim.extent, flat), (1, index))
-        factors = dict(flat)
-        return [factors.get(axis or -1, 0) for axis in range(max([0, *factors]) + 1)]
-
-
-graph = Graph()
+    __index__ = __float__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __pow__ = refuse
+    __eq__ = __lt__ = __gt__ = __rtruediv__ = refuse
 
 
 def point_of(dims: Sequence[Dim], axes: Sequence[int]) -> Point:
@@ -132,8 +50,8 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
         at: Callable[[Point], int],
         bounds: Range = INT32,
     ) -> None:
-        if sum(dim.extent == 0 for dim in dims) > 1:
-            raise Refusal("an array with two run-time axes is not supported")
+        if any(sum(dim.extent == size for dim in dims) > 1 for size in (0, ROWS)):
+            raise Refusal("an array with two run-time axes of one length is not supported")
         self.dims = tuple(dims)
         self.dtype = np.dtype(dtype)
         self.kind = kind  # The type of its nodes: f32, f64 or i32.
@@ -152,7 +70,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
 
     @property
     def shape(self) -> tuple[Any, ...]:
-        return tuple(dim.extent or length() for dim in self.dims)
+        return tuple(RowCount() if dim.extent == ROWS else dim.extent or length() for dim in self.dims)
 
     @property
     def ndim(self) -> int:
@@ -171,7 +89,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
         return swapaxes(self, -1, -2)
 
     def __len__(self) -> int:
-        if not self.dims or self.dims[0].extent == 0:
+        if not self.dims or self.dims[0].extent in (0, ROWS):
             raise Refusal("len() and loops need a fixed size; use .shape for the run-time length")
         return self.dims[0].extent
 
@@ -445,7 +363,7 @@ def subscript(array: Array, key: tuple[Any, ...]) -> Array:
             sources.append((0, 1, len(dims)))
             dims.append(dim)
             continue
-        if dim.extent == 0 or not isinstance(part, int | np.integer | slice):
+        if dim.extent in (0, ROWS) or not isinstance(part, int | np.integer | slice):
             raise Refusal("only fixed axes can be indexed, with constant numbers and slices")
         chosen = range(dim.extent)[part]
         if isinstance(chosen, int):
@@ -490,6 +408,7 @@ def moveaxis(array: Array, source: int, destination: int) -> Array:
 def dims_of(shape: Any, like: Sequence[Dim] = ()) -> list[Dim]:
     """A size of -1 takes up what is left of `like`."""
     sizes = list(shape) if isinstance(shape, tuple | list) else [shape]
+    sizes = [ROWS if isinstance(it, RowCount) else it for it in sizes]
     extents = [0 if isinstance(it, Array) and it.is_length else int(it) for it in sizes]
     if -1 in extents:
         rest = math.prod(layout_of(like)) // -math.prod(it for it in extents if it)

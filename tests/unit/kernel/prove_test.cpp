@@ -51,6 +51,26 @@ TEST(ProveKernel, AcceptsAnOnlineSoftmaxAndNoneOfItsFaults) {
     EXPECT_NE(obstacle(spec, kAttention, std::string("-DFAULT=") + fault), "") << fault;
 }
 
+TEST(ProveKernel, KeepsEpsilonsAndBoundsThatRoundingWouldHide) {
+  // The specification, a right kernel and a wrong one.
+  for (const auto& [formula, right, wrong] : std::vector<std::array<std::string, 3>>{
+           {"p / (1 - p + 1e-7)", "p / (1 - p + 1e-7f)", "p / (1 - p)"},
+           {"p / (1 - p + 1e-8)", "p / (1 - p + 1e-8f)", "p / (1 + 1e-8f - p)"},
+           {"np.where(p < 1 - 1e-7, 2 * p, q)", "p < 0.9999999f ? 2 * p : q", "p < 1 ? 2 * p : q"},
+           {"np.minimum(p, 1 - 1e-7)", "p < 0.9999999f ? p : 0.9999999f", "p < 1 ? p : 1"},
+           {"np.where(p > 0, q, 0)", "p > 0 ? q : 0", "p + q > q ? q : 0"},
+           {"(p - q) ** 2", "(p - q) * (p - q)", "p * p + q * q - 2 * p * q"}}) {
+    const tensor::Spec spec =
+        test::specification(R"((p: "f32", q: "f32") -> "f32": return )" + formula);
+    const auto with = [&](const std::string& value) {
+      return obstacle(spec, "void f(float *out, float p, float q) { *out = " + value + "; }",
+                      "-O0");
+    };
+    EXPECT_EQ(with(right), "") << right;
+    EXPECT_NE(with(wrong), "") << wrong;
+  }
+}
+
 TEST(ProveKernel, RejectsFaultsThatOnlySomeLengthsShow) {
   const tensor::Spec spec = test::specification(R"((x: "f32[2, n]") -> "f32[2, n]": return x * 3)");
   const auto with_body = [&](const std::string& body, const std::string& flags = "") {
