@@ -182,6 +182,9 @@ class GraphBuilder {
     if (!referent.place && !node.is_unknown && !is_profiler_hook(symbol)) {
       node.usage.writes |= x86::abi::kCallerSaved - x86::abi::kMicrosoftCalleeSaved;
     }
+    node.takes_integers = object_.is_linked() && !referent.place && symbol != nullptr &&
+                          symbol->takes_only_integers();
+    if (node.takes_integers) node.usage.writes |= x86::abi::kCallerSaved;
   }
 
   void note(Place place, Entry kind, const Node& from) {

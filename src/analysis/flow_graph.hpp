@@ -32,9 +32,10 @@ struct Node {
   bool is_padding = false;  ///< A nop or an int3. Edges go past it, and it has none of its own.
   bool is_call = false;
   bool is_return = false;
-  bool is_indirect = false;  ///< It goes to an address in a register or in memory.
-  bool leaves_file = false;  ///< It may go to a function elsewhere, which follows the ABI.
-  bool is_unknown = false;   ///< It may go anywhere.
+  bool is_indirect = false;     ///< It goes to an address in a register or in memory.
+  bool leaves_file = false;     ///< It may go to a function elsewhere, which follows the ABI.
+  bool takes_integers = false;  ///< That is one such as memcpy, whose prototype is known.
+  bool is_unknown = false;      ///< It may go anywhere.
 };
 
 /// A function with its cold parts, or a stretch of code that has no name.

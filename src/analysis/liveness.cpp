@@ -28,6 +28,11 @@ namespace abi = x86::abi;
 constexpr RegisterSet kEverything = RegisterSet::everything();
 constexpr Summary kReturn{{}, kEverything, {}, true};
 constexpr Summary kOtherFile{abi::kArguments, kEverything, {}, true};
+constexpr Summary kLibraryFunction{
+    RegisterSet::of({x86::rdi, x86::rsi, x86::rdx, x86::rcx, x86::r8, x86::r9, x86::rsp}),
+    kEverything,
+    {},
+    true};
 constexpr Summary kUnknown{kEverything, kEverything, {}, true};
 /// An unwinder or a signal handler may take over, and go on in a caller.
 constexpr Summary kDeadEnd{abi::kCalleeSaved};
@@ -102,7 +107,7 @@ Summary Liveness::summarise(const FlowGraph& graph, const Node& node) const {
   if (node.is_unknown) return kUnknown;
   Summary taken = node.is_return ? kReturn : summary(node.target);
   if (node.table != kNoTable) taken = summaries_[graph.nodes.size() + node.table];
-  if (node.leaves_file) taken = either(taken, kOtherFile);
+  if (node.leaves_file) taken = either(taken, node.takes_integers ? kLibraryFunction : kOtherFile);
   for (const RoutineId callee : named_callees(graph, node)) {
     taken.reads |= summary(graph.routines[callee].entry).reads;
   }

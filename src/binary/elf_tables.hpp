@@ -42,8 +42,10 @@ class ElfTables {
   /// Of one section, with their r_offset for addresses.
   [[nodiscard]] std::vector<ElfRelocation> relocations(size_t index, size_t symbol_count) const;
 
- private:
+  /// From the string table in that section.
   [[nodiscard]] std::string read_name(size_t table, size_t offset) const;
+
+ private:
   [[nodiscard]] Elf_Data* table(size_t index) const;
   [[nodiscard]] ElfSymbol make_symbol(const GElf_Sym& entry, uint32_t section, size_t names) const;
 

@@ -81,6 +81,9 @@ class LinkedReader {
          entries_of<Elf64_Dyn>(object_.sections[tables_.find(SHT_DYNAMIC)])) {
       if (entry.d_tag == DT_NULL) break;
       if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI) add_loader_entry(entry.d_un.d_ptr);
+      if (entry.d_tag == DT_SONAME)
+        object_.soname = tables_.read_name(
+            tables_.section_headers()[tables_.find(SHT_DYNAMIC)].sh_link, entry.d_un.d_val);
       if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0 &&
           object_.kind == ObjectKind::shared_library) {
         object_.kind = ObjectKind::movable_executable;

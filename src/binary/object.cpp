@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "support/word_list.hpp"
+
 namespace supo::binary {
 
 unsigned ElfRelocation::size() const {
@@ -43,6 +45,14 @@ bool ElfRelocation::is_got_relative() const {
 bool ElfSymbol::is_named() const {
   return type != STT_SECTION && type != STT_FILE && type != STT_GNU_IFUNC && !name.empty() &&
          !(is_local && name.starts_with(".L"));
+}
+
+bool ElfSymbol::takes_only_integers() const {
+  constexpr std::string_view kNames =
+      "memcpy memmove memset memcmp memchr strlen strcmp strncmp strchr strcpy malloc calloc "
+      "realloc "
+      "free fread fwrite read write __memcpy_chk __memmove_chk __memset_chk __errno_location";
+  return section == 0 && is_among(name, kNames);
 }
 
 // Only names that the language or POSIX reserves: a program may have its own `err`.

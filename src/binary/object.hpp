@@ -64,6 +64,9 @@ struct ElfSymbol {
   [[nodiscard]] bool is_named() const;
   /// It is a library function such as abort.
   [[nodiscard]] bool never_returns() const;
+  /// It is a function of the C library, such as memcpy, with no floating-point or variadic
+  /// arguments.
+  [[nodiscard]] bool takes_only_integers() const;
   /// It is one of the compilers' stubs, such as a retpoline, which take arguments in any register.
   [[nodiscard]] bool is_thunk() const;
   [[nodiscard]] Extent extent() const { return {section, address, address + size}; }
@@ -129,6 +132,7 @@ struct Object {
   std::vector<UnwindEntry> unwind_entries;  ///< Sorted by their code.
   /// Where the loader enters a linked file: its entry point, DT_INIT and DT_FINI.
   std::vector<Place> loader_entries;
+  std::string soname;
 
   [[nodiscard]] bool is_linked() const { return kind != Kind::relocatable; }
   [[nodiscard]] uint64_t virtual_address(Place place) const {

@@ -4,7 +4,6 @@
 // loaded the file, its system calls are watched for the mmap that does so.
 #include "capture/tracer.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -13,15 +12,11 @@
 
 #include <array>
 #include <csignal>
-#include <fstream>
 #include <future>
 #include <set>
-#include <sstream>
-#include <system_error>
 
+#include "capture/process.hpp"
 #include "capture/thread.hpp"
-#include "support/descriptor.hpp"
-#include "support/environment.hpp"
 #include "support/error.hpp"
 
 namespace supo::capture {
@@ -29,42 +24,6 @@ namespace {
 
 constexpr uint8_t kInt3 = 0xcc;
 constexpr int kSystemCallTrap = SIGTRAP | 0x80;
-constexpr int kNotFound = 127;
-
-[[noreturn]] void fail_to(std::string_view what, int error) {
-  fail("--capture cannot {}: {}", what, std::generic_category().message(error));
-}
-
-/// The child waits until it is traced.
-pid_t start_traced(const std::string& command) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe", errno);
-  const Descriptor wait_end(ends[0]);
-  const Descriptor go_end(ends[1]);
-  const pid_t child = fork();
-  if (child < 0) fail_to("start a process", errno);
-  if (child == 0) {
-    close(go_end.get());
-    drop_api_key();
-    char go = 0;
-    if (read(wait_end.get(), &go, 1) == 1 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) {
-      execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
-    }
-    _exit(kNotFound);
-  }
-  constexpr uintptr_t kOptions = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-                                 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL;
-  if (ptrace(PTRACE_SEIZE, child, nullptr, kOptions) != 0 || !go_end.write_all("!")) {
-    const int error = errno;
-    kill(child, SIGKILL);
-    waitpid(child, nullptr, 0);
-    fail(
-        "--capture needs ptrace, which is forbidden here ({}); capture on another machine with "
-        "--save-testcases, and use --load-testcases",
-        std::generic_category().message(error));
-  }
-  return child;
-}
 
 /// Nothing is done about a failure, which means that the thread has been killed.
 void put_byte(pid_t thread, uint64_t address, uint8_t byte) {
@@ -83,7 +42,7 @@ class Tracer {
   explicit Tracer(Breakpoints breakpoints) : breakpoints_(std::move(breakpoints)) {}
 
   int run(const std::string& command, const std::atomic<bool>* cancel) {
-    const pid_t shell = start_traced(command);
+    const pid_t shell = start_traced(command, "--capture");
     int exit_status = 0;
     for (;;) {
       int status = 0;
@@ -171,22 +130,9 @@ class Tracer {
   /// Only private mappings count, so the file itself never changes.
   [[nodiscard]] std::map<uint64_t, uint64_t> locate(pid_t id) const {
     std::map<uint64_t, uint64_t> offsets;
-    std::ifstream maps(fmt::format("/proc/{}/maps", id));
-    for (std::string line; std::getline(maps, line);) {
-      uint64_t begin = 0;
-      uint64_t end = 0;
-      uint64_t offset = 0;
-      char dash = 0;
-      std::string permissions;
-      std::istringstream(line) >> std::hex >> begin >> dash >> end >> permissions >> offset;
-      const size_t path = line.find('/');
-      std::error_code ignored;
-      if (!permissions.ends_with("xp") || path == std::string::npos ||
-          !std::filesystem::equivalent(line.substr(path), breakpoints_.file, ignored)) {
-        continue;
-      }
+    for (const auto& [address, size, offset] : code_mappings(id, breakpoints_.file)) {
       for (const auto& [breakpoint, original] : breakpoints_.originals) {
-        if (breakpoint - offset < end - begin) offsets[begin + breakpoint - offset] = breakpoint;
+        if (breakpoint - offset < size) offsets[address + breakpoint - offset] = breakpoint;
       }
     }
     return offsets;

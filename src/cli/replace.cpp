@@ -158,7 +158,7 @@ std::optional<driver::MeasureJob> measure_job(const Arguments& arguments) {
     return std::nullopt;
   }
   driver::MeasureJob job{arguments.required("measure")};
-  job.runs = arguments.count<unsigned>("runs", driver::MeasureJob::kLeastRuns).value_or(job.runs);
+  job.runs = arguments.count<unsigned>("runs", kFewestSamples).value_or(job.runs);
   return job;
 }
 

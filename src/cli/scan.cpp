@@ -119,8 +119,8 @@ std::string scan_json(const Scan& scan) {
   boost::json::array& functions = json["functions"].emplace_array();
   for (const ScannedFunction& function : scan.functions) {
     boost::json::array regions;
-    for (const auto& [offset, size, is_loop] : function.regions)
-      regions.push_back({{"offset", offset}, {"size", size}, {"loop", is_loop}});
+    for (const record::Place& place : function.regions)
+      regions.push_back({{"offset", place.offset}, {"size", place.size}, {"loop", place.is_loop}});
     functions.push_back(with_counts({{"function", function.name},
                                      {"address", function.address},
                                      {"regions", regions},

@@ -8,6 +8,7 @@
 #include "cli/kernel.hpp"
 #include "cli/search_report.hpp"
 #include "cli/terminal.hpp"
+#include "cli/workload_report.hpp"
 #include "cluster/launch.hpp"
 #include "driver/cache.hpp"
 #include "kernel/ranks.hpp"
@@ -53,6 +54,9 @@ OptionGroup program_options() {
       {{"mode", "NAME", "What is searched: auto (default), function or windows"},
        {"profile", "FILE",
         "What `perf record` wrote. Without --function, the hot functions share the budget"},
+       {"workload", "COMMAND",
+        "A shell command that runs the target, which {} stands for. It gives the profile, and "
+        "decides which rewrites are kept. --time is then for everything (default 3m)"},
        {"window-size", "N",
         fmt::format("The most instructions in a window (default {})", contract::kMostInstructions)},
        {"cache", "DIR", "Where results for windows are kept (default ~/.cache/supo)"},
@@ -200,6 +204,16 @@ ExitStatus search_with(const Arguments& arguments, cluster::Leader* leader) {
     warn(text);
   };
 
+  if (const auto command = arguments.text("workload")) {
+    constexpr double kUsualSeconds = 180;
+    job.budget.time = Seconds(arguments.seconds("time").value_or(kUsualSeconds));
+    const driver::WorkloadResult result =
+        run_workload(job, *command, {.on_progress = on_progress, .on_warning = on_warning},
+                     [&](std::string_view step) { status.show(step); });
+    status.clear();
+    print(arguments.has("json") ? workload_json(result) : workload_text(result, job));
+    return ExitStatus::success;
+  }
   const std::vector<driver::Outcome> outcomes =
       run_search(job, {on_progress, on_outcome, on_warning});
   if (arguments.has("json")) {

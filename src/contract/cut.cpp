@@ -100,6 +100,27 @@ std::vector<Stretch> loops_in(const Outline& outline) {
   return loops;
 }
 
+Stretch with_constants(const Outline& outline, Stretch loop) {
+  constexpr ptrdiff_t kLongestPreheader = 16;
+  const uint64_t end = loop.back().code.end;
+  x86::RegisterSet invariants;
+  for (const Step& step : loop) invariants |= step.reads;
+  for (const Step& step : loop) invariants -= step.writes.widened();
+  const Step* first = loop.data();
+  for (const Step* step = first; step != outline.steps.data() &&
+                                 loop.data() - step < kLongestPreheader &&
+                                 step->continues(UINT64_MAX, end);) {
+    --step;
+    if (step->obstacle != Obstacle::none || step->destination) break;
+    const bool is_constant =
+        step->reads.empty() &&
+        (!step->accesses_memory || step->writes.indices(x86::RegisterFile::vector) != 0);
+    if (is_constant && step->writes.overlaps(invariants)) first = step;
+    invariants -= step->writes.widened();
+  }
+  return {first, loop.data() + loop.size()};
+}
+
 std::vector<Stretch> cut(const Outline& outline, unsigned most_instructions) {
   std::vector<Stretch> windows;
   for (Stretch rest = outline.steps; !rest.empty();) {

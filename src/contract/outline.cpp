@@ -128,7 +128,12 @@ class Outliner {
     }
     uses_mxcsr_ |= uses_mxcsr(*instruction);
     hardens_loads_ |= hardens_loads(*instruction);
+    step.reads = node.usage.reads;
     step.writes = node.usage.writes;
+    step.accesses_memory =
+        std::ranges::any_of(instruction->all_operands(), [](const ZydisDecodedOperand& it) {
+          return it.type == ZYDIS_OPERAND_TYPE_MEMORY && it.mem.type != ZYDIS_MEMOP_TYPE_AGEN;
+        });
     step.falls_through = instruction->falls_through();
     if (instruction->is_direct_transfer() && !node.is_call) {
       step.distance = instruction->relative_field().value_or(PlacedInstruction::Field());

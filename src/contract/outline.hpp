@@ -44,7 +44,9 @@ struct Step {
   std::optional<uint64_t> destination;   ///< Of a direct jump or branch.
   binary::PlacedInstruction::Field distance;
   x86::RegisterSet pinned;
+  x86::RegisterSet reads;
   x86::RegisterSet writes;
+  bool accesses_memory = false;
   unsigned loop_depth = 0;
 
   /// Whether a window that begins at an earlier address can go on to hold it. Only a loop, which
@@ -80,5 +82,8 @@ std::vector<Stretch> cut(const Outline& outline, unsigned most_instructions);
 
 /// The bounds of cut_loops().
 std::vector<Stretch> loops_in(const Outline& outline);
+
+/// From the first instruction of its preheader that gives the loop a constant, if one does.
+Stretch with_constants(const Outline& outline, Stretch loop);
 
 }  // namespace supo::contract

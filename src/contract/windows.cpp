@@ -7,6 +7,7 @@
 #include "binary/dwarf.hpp"
 #include "binary/extract.hpp"
 #include "contract/build.hpp"
+#include "contract/joined.hpp"
 #include "contract/outline.hpp"
 #include "semantics/effects.hpp"
 #include "semantics/lift.hpp"
@@ -73,6 +74,34 @@ class WindowMaker {
                   .addresses = std::move(addresses)};
     window.contract.pinned = steps.front().pinned | whole_.pinned;
     bind_exits(window, steps, extent);
+    complete_contract(window);
+    return window;
+  }
+
+  [[nodiscard]] Window make_joined(std::span<const Stretch> stretches, Place place) const {
+    const Step& first = stretches[0].front();
+    const binary::Extent own{function_.section, first.code.begin, stretches[0].back().code.end};
+    auto [bound, ways_out, origins] = join_stretches(object_, stretches, makes_loops_);
+    place.replaced.assign(object_.bytes(own).begin(), object_.bytes(own).end());
+    Window window{.place = std::move(place),
+                  .code = std::move(bound.code),
+                  .loop_depth = first.loop_depth,
+                  .addresses = std::move(bound.addresses)};
+    for (const Stretch steps : stretches) window.instructions += count_instructions(steps);
+    window.contract.pinned = first.pinned | whole_.pinned;
+    std::map<uint64_t, x86::SymbolId> symbols;
+    for (const auto& [field, destination] : ways_out) {
+      if (destination > own.begin && destination < own.end)
+        fail<Unsupported>("the window jumps back into its middle");
+      const auto [symbol, is_new] = symbols.try_emplace(destination);
+      if (is_new)
+        symbol->second =
+            add_exit(window, fmt::format("exit{}", destination == own.end ? 0 : symbols.size()),
+                     destination);
+      window.code.relocations.push_back(
+          {field, x86::Relocation::Kind::relative32, symbol->second, -4});
+    }
+    std::ranges::sort(window.code.relocations, {}, &x86::Relocation::offset);
     complete_contract(window);
     return window;
   }
@@ -185,9 +214,13 @@ std::vector<Window> cut_windows(const binary::File& file, const binary::Function
 }
 
 std::vector<Window> cut_loops(const binary::File& file, const binary::Function& function,
-                              const Options& options) {
+                              const Options& options, Preheader preheader) {
   const Outline outline = outline_of(file, function);
-  return make_windows(file, function, options, outline, loops_in(outline), true);
+  std::vector<Stretch> loops = loops_in(outline);
+  for (Stretch& loop : loops) {
+    if (preheader == Preheader::constants) loop = with_constants(outline, loop);
+  }
+  return make_windows(file, function, options, outline, loops, true);
 }
 
 Window window_at(const binary::File& file, const binary::Function& function, const Place& place,
@@ -208,7 +241,21 @@ Window window_at(const binary::File& file, const binary::Function& function, con
     }
   }
   if (steps.back().is_padding) fail<Unsupported>("the window ends with padding");
-  return WindowMaker(file, function, outline, options, place.is_loop).make(steps);
+  const WindowMaker maker(file, function, outline, options, place.is_loop);
+  if (place.copies.empty()) return maker.make(steps);
+  if (!file.object().is_linked())
+    fail<Unsupported>("the window lies in several places, which needs a linked file");
+  std::vector stretches{steps};
+  for (const auto& [offset, size] : place.copies) {
+    const Stretch copy = stretches.emplace_back(stretch_between(
+        outline.steps, function.address + offset, function.address + offset + size));
+    const auto is_alike = [&](const Step& it) {
+      return it.obstacle == Obstacle::none && it.pinned == steps[0].pinned;
+    };
+    if (copy.empty() || !std::ranges::all_of(copy, is_alike))
+      fail<Unsupported>("the window cannot go on through the code at offset {:#x}", offset);
+  }
+  return maker.make_joined(stretches, place);
 }
 
 }  // namespace supo::contract

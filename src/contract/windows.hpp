@@ -9,6 +9,7 @@
 //                                    jmp  exit0       rax is live
 //
 // That is one round. Taken as a loop, the same bytes keep `jne top`, and exit0 is their only exit.
+// A window may also go on through copies of code that lies elsewhere in the function.
 #pragma once
 
 #include <optional>
@@ -35,6 +36,9 @@ struct Window {
   std::vector<std::optional<uint64_t>> addresses;
 };
 
+/// Whether a loop takes in the code before it that gives it a constant or a table's address.
+enum class Preheader : uint8_t { none, constants };
+
 inline constexpr unsigned kMostInstructions = 40;
 
 /// The longest windows of at most `most_instructions`, in order and without overlap. A loop body
@@ -46,7 +50,7 @@ std::vector<Window> cut_windows(const binary::File& file, const binary::Function
 
 /// Each loop that can be a window, with all its rounds, in order. Those of a nest overlap.
 std::vector<Window> cut_loops(const binary::File& file, const binary::Function& function,
-                              const Options& options = {});
+                              const Options& options = {}, Preheader preheader = Preheader::none);
 
 /// The window with just these bounds. Throws Unsupported, with the reason, if they make none.
 Window window_at(const binary::File& file, const binary::Function& function, const Place& place,

@@ -63,6 +63,8 @@ void add_probes(const SearchInputs& inputs, const binary::Function& function,
   for (size_t i = 0; i < std::min(parts.size(), kMostWindows); ++i) add(parts[i].region);
 }
 
+bool is_workload(const SearchInputs& inputs) { return !inputs.job.testcases.captured_file.empty(); }
+
 std::vector<Probe> make_probes(const SearchInputs& inputs) {
   std::vector<Probe> probes;
   std::string reason = "no window is worth a search";
@@ -73,12 +75,14 @@ std::vector<Probe> make_probes(const SearchInputs& inputs) {
       reason = unsupported.what();
     }
   }
-  if (probes.empty()) fail("there is nothing to capture inputs for: {}", reason);
+  if (probes.empty() && !is_workload(inputs))
+    fail("there is nothing to capture inputs for: {}", reason);
   return probes;
 }
 
 int run_command(const SearchInputs& inputs, std::vector<Probe>& probes) {
-  capture::Breakpoints breakpoints{.file = inputs.job.target.file};
+  capture::Breakpoints breakpoints{.file = is_workload(inputs) ? inputs.job.testcases.captured_file
+                                                               : inputs.job.target.file};
   for (const Probe& probe : probes) {
     breakpoints.originals[probe.site.file_offset] =
         inputs.input.file.bytes()[probe.site.file_offset];
@@ -104,7 +108,7 @@ void capture_testcases(SearchInputs& inputs, Warnings& warnings) {
   }
   std::vector<Probe> probes = make_probes(inputs);
   const int status = run_command(inputs, probes);
-  if (std::ranges::none_of(probes, &Probe::visits)) {
+  if (std::ranges::none_of(probes, &Probe::visits) && !is_workload(inputs)) {
     fail(
         "the command ended with status {} and never reached {} in {}; check that it uses that "
         "very file, and that the code is not inlined elsewhere",
@@ -115,7 +119,7 @@ void capture_testcases(SearchInputs& inputs, Warnings& warnings) {
   for (Probe& probe : probes) {
     if (!probe.testcases.empty()) {
       std::ranges::move(probe.testcases, std::back_inserter(inputs.testcases[probe.key]));
-    } else if (probe.visits > 0 && !probe.key.offset) {
+    } else if (probe.visits > 0 && !probe.key.offset && !is_workload(inputs)) {
       warnings.add(
           fmt::format("no captured call of {} is short enough for a testcase", probe.key.function));
     }

@@ -3,6 +3,8 @@
 
 #include "driver/measure.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -20,18 +22,11 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFileMark = "{}";
 
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 bool names_file(const std::string& command) { return command.find(kFileMark) != std::string::npos; }
 
 /// A preloaded library stands in for any other with its soname, wherever a program would look.
 std::string script_for(const std::string& command, const PlainPath& file) {
-  if (names_file(command)) return replace_all(command, kFileMark, file.text());
+  if (names_file(command)) return boost::replace_all_copy(command, kFileMark, file.text());
   return "export LD_PRELOAD=" + file.text() + "\"${LD_PRELOAD:+:$LD_PRELOAD}\"\n" + command;
 }
 
@@ -72,23 +67,6 @@ Timing::Output compare_outputs(const TimedCommand& original, const TimedCommand&
 }
 
 }  // namespace
-
-/// The number of samples below the true median is that of heads in as many tosses of a coin.
-Estimate estimate_median(std::vector<double> samples) {
-  constexpr double kRiskOnEachSide = 0.025;
-  std::ranges::sort(samples);
-  const size_t count = samples.size();
-  size_t left_out = 0;
-  double log_chance = -std::log(2) * static_cast<double>(count);
-  for (double risk = std::exp(log_chance);; ++left_out) {
-    log_chance +=
-        std::log(static_cast<double>(count - left_out) / static_cast<double>(left_out + 1));
-    risk += std::exp(log_chance);
-    if (risk > kRiskOnEachSide) break;
-  }
-  return {(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[left_out],
-          samples[count - 1 - left_out]};
-}
 
 void validate(const MeasureJob& job, const binary::File& original) {
   if (trim(job.command).empty()) fail("--measure needs a command");

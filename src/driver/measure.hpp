@@ -6,26 +6,14 @@
 #include <vector>
 
 #include "binary/file.hpp"
+#include "support/median.hpp"
 
 namespace supo::driver {
 
 struct MeasureJob {
-  /// Fewer runs cannot give a 95% confidence interval.
-  static constexpr unsigned kLeastRuns = 6;
-
   std::string command;  ///< For the shell. "{}" stands for the file.
   unsigned runs = 20;   ///< Of each file.
 };
-
-/// A median, and an interval that holds the true one with at least 95% confidence.
-struct Estimate {
-  double median = 1;
-  double low = 1;
-  double high = 1;
-};
-
-/// It assumes nothing about how the samples are distributed. There must be at least kLeastRuns.
-Estimate estimate_median(std::vector<double> samples);
 
 struct Timing {
   /// With `varies`, the original alone prints different things.

@@ -135,7 +135,9 @@ Parts choose_parts(const SearchInputs& inputs, const binary::Function& function,
   if (const uint64_t samples = inputs.samples_in(function))
     parts.time = static_cast<double>(samples);
   for (RankedRegion& part : parts.ranked) part.share /= parts.time;
-  if (with_loops) add_loops(parts.ranked, region::cut_loops(inputs.input.file, function, contract));
+  if (with_loops)
+    add_loops(parts.ranked, region::cut_loops(inputs.input.file, function, contract,
+                                              contract::Preheader::constants));
   std::ranges::stable_sort(parts.ranked, std::greater(), &RankedRegion::weight);
   return parts;
 }

@@ -118,7 +118,7 @@ class Replacer {
           continue;
         }
         const bool are_windows = a->record.window && b->record.window;
-        if (are_windows && !a->found.extent.overlaps(b->found.extent)) continue;
+        if (!overlap(a->result.window, b->result.window)) continue;
         fail("{} and {} are both for {}{}; give only one", b->result.record.string(),
              a->result.record.string(), are_windows ? "the same code of " : "", a->result.function);
       }
@@ -203,7 +203,7 @@ class Replacer {
       return region::Body{code, semantics::decode_modelled(code)};
     };
     const patch::WindowCode after =
-        patch::read_window(patched_, work.found.extent, work.found.is_loop);
+        patch::read_window(patched_, work.found.extent, work.found.recorded.is_loop);
     if (after.moved) work.result.moved_to = patched_.object().virtual_address(after.moved->start());
     work.result.before = body_of(work.found.code);
     work.result.after = body_of(after);

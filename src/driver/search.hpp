@@ -1,5 +1,6 @@
 #pragma once
 
+#include "binary/profile.hpp"
 #include "checkpoint/store.hpp"
 #include "cluster/leader.hpp"
 #include "contract/windows.hpp"
@@ -13,6 +14,8 @@ struct TestcaseOptions {
   std::filesystem::path load;
   std::filesystem::path save;
   std::string capture;  ///< A shell command.
+  /// The copy of the target that it runs, if it is a workload. That need not reach any region.
+  std::filesystem::path captured_file;
 };
 
 struct SearchJob {
@@ -30,6 +33,7 @@ struct SearchJob {
   std::filesystem::path start_from;
   Mode mode = Mode::automatic;
   std::filesystem::path profile;
+  std::optional<binary::Profile> given_profile;  ///< In place of that file's.
   unsigned window_instructions = contract::kMostInstructions;
   std::filesystem::path cache;  ///< A folder. Without one, only this run's results are reused.
   TestcaseOptions testcases;

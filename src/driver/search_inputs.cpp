@@ -101,7 +101,8 @@ SearchInputs::SearchInputs(const SearchJob& search_job)
     fail("--profile needs the executable or the shared library that ran, and {} is neither",
          job.target.file.string());
   }
-  if (!job.profile.empty()) profile = binary::read_profile(job.profile, input.file);
+  profile = job.given_profile;
+  if (!job.profile.empty() && !profile) profile = binary::read_profile(job.profile, input.file);
   choose_functions(*this);
   if (job.target.region && functions.size() > 1) fail("--region needs --function");
   if (!job.testcases.load.empty()) load_testcases(*this);

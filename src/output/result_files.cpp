@@ -59,7 +59,7 @@ std::string safe_file_name(std::string_view symbol) {
   return name == symbol ? name : fmt::format("{}-{:08x}", name, hash >> 32);
 }
 
-std::string record_ending(std::optional<record::Place> window) {
+std::string record_ending(const std::optional<record::Place>& window) {
   return fmt::format("{}{}", window ? fmt::format("@{:#x}", window->offset) : "",
                      record::kExtension);
 }
@@ -175,7 +175,7 @@ Files ResultFiles::write(const Result& result) {
   return files_of(result);
 }
 
-void ResultFiles::write_evidence(std::optional<record::Place> place,
+void ResultFiles::write_evidence(const std::optional<record::Place>& place,
                                  const record::Evidence& evidence) const {
   output(record::evidence_beside(record(place))).write(to_text(evidence));
 }

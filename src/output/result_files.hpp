@@ -18,7 +18,7 @@ namespace supo::output {
 std::string safe_file_name(std::string_view symbol);
 
 /// ".proof.json", or such as "@0x1c.proof.json".
-std::string record_ending(std::optional<record::Place> window);
+std::string record_ending(const std::optional<record::Place>& window);
 
 /// The files of one function in --out, which always belong to one result.
 class ResultFiles {
@@ -28,7 +28,8 @@ class ResultFiles {
   /// For use before the work. Throws Error if a name is taken, or the folder cannot be written.
   void check(bool has_header) const;
 
-  [[nodiscard]] std::filesystem::path record(std::optional<record::Place> window = {}) const {
+  [[nodiscard]] std::filesystem::path record(
+      const std::optional<record::Place>& window = {}) const {
     return named(record_ending(window));
   }
 
@@ -40,7 +41,8 @@ class ResultFiles {
   /// been taken since the check, the result goes to a new folder, and all the paths change.
   Files write(const Result& result);
   /// Beside the record of the region in this place. Throws Error.
-  void write_evidence(std::optional<record::Place> place, const record::Evidence& evidence) const;
+  void write_evidence(const std::optional<record::Place>& place,
+                      const record::Evidence& evidence) const;
 
   /// Puts back what was there before the first write().
   void restore();

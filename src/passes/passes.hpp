@@ -8,6 +8,8 @@ namespace supo::passes {
 
 /// Unrolls the code, and turns its branches into conditional moves, and a sort into a network.
 Programs remove_branches(const Target& target);
+/// Replaces a window's first branch with conditional moves, if its two arms end at one exit.
+Programs convert_branch(const Target& target);
 /// Unrolls the code, and packs like operations into vectors.
 Programs pack(const Target& target);
 /// Puts a vector loop before a loop of any length, which stays for the last few rounds.

@@ -253,9 +253,12 @@ std::optional<ScalarEmitter::BitMove> ScalarEmitter::as_bit_move(Value value) {
 }
 
 std::string ScalarEmitter::test(Value condition) {
+  const Value plain = condition->is(Op::bit_not) ? condition->args[0] : condition;
+  const bool is_plain = plain->args.size() == 2 && plain->args[0]->bits > 1;
   std::optional<dag::Comparison> comparison = analysis_->as_comparison(condition);
-  if (!comparison && condition->args.size() == 2 && condition->args[0]->bits > 1)
-    comparison = {condition->op, condition->args[0], condition->args[1], condition->args[0]->bits};
+  if (is_plain && (!comparison || comparison->bits > plain->args[0]->bits))
+    comparison = {plain->op, plain->args[0], plain->args[1], plain->args[0]->bits,
+                  plain != condition};
   if (!comparison) {
     builder_->emit("test", get(condition), 1);
     return "nz";

@@ -52,10 +52,6 @@ void append(Bytes& bytes, const T& value) {
   store_unaligned(&bytes[bytes.size() - sizeof value], value);
 }
 
-inline void append_all(Bytes& bytes, std::span<const uint8_t> more) {
-  bytes.insert(bytes.end(), more.begin(), more.end());
-}
-
 template <typename Entry>
 std::vector<Entry> entries_of(std::span<const uint8_t> table) {
   std::vector<Entry> entries;

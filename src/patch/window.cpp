@@ -90,9 +90,13 @@ Splice plan_window(const binary::File& file, const record::Record& record, const
 Bytes restore_window(const binary::File& file, const record::Record& record,
                      const WindowMatch& found) {
   x86::MachineCode target = record.target.machine_code;
-  resolve_exits(target, record.contract, Image(file), found);
   std::vector<Splice> splices{splice_at(found)};
-  splices[0].rewrite = bind_window(std::move(target), record.rewrite.machine_code, found);
+  if (found.recorded.copies.empty()) {
+    resolve_exits(target, record.contract, Image(file), found);
+    splices[0].rewrite = bind_window(std::move(target), record.rewrite.machine_code, found);
+  } else {
+    splices[0].rewrite = {{found.recorded.replaced}};
+  }
   for (const binary::Extent& added : found.code.added) splices.push_back({.extent = added});
   return patch::apply(file, splices);
 }

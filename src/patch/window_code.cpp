@@ -11,6 +11,7 @@
 
 #include "binary/extract.hpp"
 #include "binary/sweep.hpp"
+#include "contract/windows.hpp"
 #include "patch/image.hpp"
 #include "support/error.hpp"
 
@@ -171,6 +172,27 @@ x86::MachineCode WindowCode::with_exits(const Destinations& destinations) const 
 
 WindowCode read_window(const binary::File& file, const Extent& window, bool is_loop) {
   return Reader(file, window, is_loop, locate(file.object(), window)).read();
+}
+
+WindowCode read_joined(const binary::File& file, const binary::Function& function,
+                       const contract::Place& place) {
+  const binary::Extent own{function.section, function.address + place.offset,
+                           function.address + place.offset + place.size};
+  if (!std::ranges::equal(file.object().bytes(own), place.replaced) &&
+      binary::extract_stretch(file.object(), own).code.relocations.empty())
+    fail<Unsupported>("it has other bytes");
+  const contract::Window window = contract::window_at(file, function, place);
+  WindowCode code{{window.code, window.addresses},
+                  std::vector<WindowCode::Origin>(window.addresses.size())};
+  const size_t first_exit = window.addresses.size() - window.destinations.size();
+  for (size_t i = 0; i < window.destinations.size(); ++i) {
+    const Place to{function.section, function.address + window.destinations[i]};
+    code.origins[first_exit + i].exit = to;
+    code.bound.addresses[first_exit + i] = file.object().virtual_address(to);
+    code.bound.code.symbols[first_exit + i].name =
+        "exit to " + file.object().anonymous_name(to.first, to.second);
+  }
+  return code;
 }
 
 WindowCode read_fallback(const binary::File& file, const Extent& window, bool is_loop,

@@ -8,6 +8,7 @@
 
 #include "binary/file.hpp"
 #include "binary/object.hpp"
+#include "contract/place.hpp"
 #include "patch/dispatch.hpp"
 
 namespace supo::patch {
@@ -40,6 +41,10 @@ struct WindowCode {
 
 /// In a loop, a jump back to the start is no exit. Throws Unsupported.
 WindowCode read_window(const binary::File& file, const binary::Extent& window, bool is_loop);
+
+/// The same for a window with copies, which has not been patched.
+WindowCode read_joined(const binary::File& file, const binary::Function& function,
+                       const contract::Place& place);
 
 /// The same for the old code that a dispatch falls back on.
 WindowCode read_fallback(const binary::File& file, const binary::Extent& window, bool is_loop,

@@ -63,17 +63,17 @@ class Finder {
     if (offset <= function.size && place_.size <= function.size - offset) {
       const uint64_t begin = function.address + offset;
       const Extent extent{function.section, begin, begin + place_.size};
-      if (!is(extent, rewrite_, State::applied, found) && !found.dispatch)
-        is(extent, target_, State::target, found);
+      if (!is(function, extent, State::applied, found) && !found.dispatch)
+        is(function, extent, State::target, found);
     }
     found.function = function;
-    found.is_loop = place_.is_loop;
+    found.recorded = place_;
     return found;
   }
 
   [[nodiscard]] WindowMatch within(const Function& function) const {
     WindowMatch expected = at(function, place_.offset);
-    if (expected.state != State::changed) return expected;
+    if (expected.state != State::changed || !place_.copies.empty()) return expected;
     for (const uint64_t offset : offsets_by_distance(function)) {
       WindowMatch found = at(function, offset);
       if (found.state != State::changed) return found;
@@ -82,9 +82,12 @@ class Finder {
   }
 
  private:
-  bool is(const Extent& extent, const x86::Program& code, State state, WindowMatch& found) const {
+  bool is(const Function& function, const Extent& extent, State state, WindowMatch& found) const {
+    const x86::Program& code = state == State::applied ? rewrite_ : target_;
     try {
-      WindowCode present = read_window(file_, extent, place_.is_loop);
+      WindowCode present = state == State::target && !place_.copies.empty()
+                               ? read_joined(file_, function, place_)
+                               : read_window(file_, extent, place_.is_loop);
       found.dispatch = present.dispatch;
       WindowMatch same = compare_code(image_, extent, std::move(present), code);
       same.dispatch = found.dispatch;

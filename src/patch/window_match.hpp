@@ -9,12 +9,14 @@ namespace supo::patch {
 struct WindowMatch : Match {
   // These are set in the states `target` and `applied`.
   binary::Extent extent;
-  bool is_loop = false;
+  record::Place recorded;  ///< It may have been found at another offset.
   WindowCode code;
   Destinations destinations;  ///< Of the exits that the code which was found takes.
 
   [[nodiscard]] record::Place place() const {
-    return {extent.begin - function.address, extent.size(), is_loop};
+    record::Place found = recorded;
+    found.offset = extent.begin - function.address;
+    return found;
   }
   /// Of a symbol in `binding`.
   [[nodiscard]] const WindowCode::Origin& origin_of(const Referent& referent) const;

@@ -20,24 +20,6 @@ constexpr auto kRelocationKinds = std::to_array<std::string_view>(
 static_assert(kSymbolKinds.size() == static_cast<size_t>(Symbol::Kind::thread_base) + 1);
 static_assert(kRelocationKinds.size() == static_cast<size_t>(Relocation::Kind::unsupported) + 1);
 
-boost::json::value write_bytes(const Bytes& bytes) {
-  boost::json::array rows;
-  for (size_t start = 0; start < bytes.size(); start += kBytesPerRow) {
-    rows.emplace_back(to_hex({&bytes[start], std::min(kBytesPerRow, bytes.size() - start)}));
-  }
-  return rows;
-}
-
-Bytes read_bytes(const Field& field) {
-  Bytes bytes;
-  for (const Field& text : field.elements()) {
-    const std::optional<Bytes> row = from_hex(text.text());
-    if (!row) text.reject("is not pairs of hexadecimal digits");
-    bytes.insert(bytes.end(), row->begin(), row->end());
-  }
-  return bytes;
-}
-
 void describe_relocation(Codec& json, Relocation& relocation, const x86::MachineCode& code) {
   json.member("offset", relocation.offset);
   json.member("kind", relocation.kind, kRelocationKinds);
@@ -68,6 +50,24 @@ void describe_callee(Codec& json, std::pair<std::string, x86::MachineCode>& call
 }
 
 }  // namespace
+
+boost::json::value write_bytes(const Bytes& bytes) {
+  boost::json::array rows;
+  for (size_t start = 0; start < bytes.size(); start += kBytesPerRow) {
+    rows.emplace_back(to_hex({&bytes[start], std::min(kBytesPerRow, bytes.size() - start)}));
+  }
+  return rows;
+}
+
+Bytes read_bytes(const Field& field) {
+  Bytes bytes;
+  for (const Field& text : field.elements()) {
+    const std::optional<Bytes> row = from_hex(text.text());
+    if (!row) text.reject("is not pairs of hexadecimal digits");
+    bytes.insert(bytes.end(), row->begin(), row->end());
+  }
+  return bytes;
+}
 
 void describe_symbol(Codec& json, Symbol& symbol) {
   json.member("name", symbol.name);

@@ -78,7 +78,7 @@ class Codec {
       how(codec, value);
       return object;
     } else if constexpr (requires { value.has_value(); }) {
-      return write(*value, how);
+      return value ? write(*value, how) : nullptr;
     } else if constexpr (kIsList<T>) {
       return array_of(value, [&](const auto& each) { return write<Element<T>>(each, how); });
     } else if constexpr (std::is_enum_v<T>) {

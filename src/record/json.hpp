@@ -42,4 +42,8 @@ void describe_code(Codec& json, Code& code);
 /// The same, with an empty listing.
 void describe_bare_code(Codec& json, x86::MachineCode& code);
 
+/// As rows of hexadecimal digits.
+boost::json::value write_bytes(const Bytes& bytes);
+Bytes read_bytes(const Field& field);
+
 }  // namespace supo::record

@@ -68,6 +68,7 @@ std::vector<fs::path> records_in(const fs::path& path) {
   std::vector<fs::path> found;
   for (fs::recursive_directory_iterator entry(path, error); !error && entry != end(entry);
        entry.increment(error)) {
+    if (entry->path().filename() == kCandidatesFolder) entry.disable_recursion_pending();
     if (entry->path().string().ends_with(kExtension)) found.push_back(*entry);
   }
   if (error) fail("cannot read all of {}: {}", path.string(), error.message());
@@ -82,6 +83,15 @@ void describe_place(Codec& json, Place& place) {
   json.member("offset", place.offset);
   json.member("size", place.size);
   json.optional("loop", place.is_loop);
+  json.optional("copies", place.copies, [](Codec& inner, contract::Span& span) {
+    inner.member("offset", span.offset);
+    inner.member("size", span.size);
+    inner.require(std::max(span.offset, span.size) <= UINT32_MAX, "size", "is too large");
+  });
+  if (!place.copies.empty())
+    json.member("replaced", place.replaced, Converted{write_bytes, read_bytes});
+  json.require(place.copies.empty() || place.replaced.size() == place.size, "size",
+               "is not that of the replaced bytes");
   json.require(place.offset <= UINT32_MAX, "offset", "is too large");
   json.require(place.size <= UINT32_MAX, "size", "is too large");
 }

@@ -16,6 +16,8 @@ namespace supo::record {
 /// The version of the format that to_text() writes. docs/formats.md describes it.
 inline constexpr unsigned kFormatVersion = 3;
 inline constexpr std::string_view kExtension = ".proof.json";
+/// In --out, what a workload has yet to judge. Its records are no results.
+inline constexpr std::string_view kCandidatesFolder = ".candidates";
 
 struct Code {
   x86::MachineCode machine_code;

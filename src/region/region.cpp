@@ -71,7 +71,7 @@ Body load_body(const binary::File& file, const binary::Function& function,
 }
 
 Region load(const binary::File& file, const binary::Function& function,
-            const contract::Contract& contract, std::optional<Place> place) {
+            const contract::Contract& contract, const std::optional<Place>& place) {
   if (place)
     return from_window(function, contract::window_at(file, function, *place, contract.options));
   Region whole{.function = function, .body = load_body(file, function), .contract = contract};
@@ -86,8 +86,8 @@ std::vector<Region> cut_windows(const binary::File& file, const binary::Function
 }
 
 std::vector<Region> cut_loops(const binary::File& file, const binary::Function& function,
-                              const contract::Contract& contract) {
-  return from_windows(function, contract::cut_loops(file, function, contract.options));
+                              const contract::Contract& contract, contract::Preheader preheader) {
+  return from_windows(function, contract::cut_loops(file, function, contract.options, preheader));
 }
 
 Region starting_at(const binary::File& file, const binary::Function& function,

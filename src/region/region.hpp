@@ -69,7 +69,7 @@ Body load_body(const binary::File& file, const binary::Function& function,
 
 /// The region at `place` in a function that has this contract. Throws Unsupported if there is none.
 Region load(const binary::File& file, const binary::Function& function,
-            const contract::Contract& contract, std::optional<Place> place = {});
+            const contract::Contract& contract, const std::optional<Place>& place = {});
 
 /// The function's windows, in order and without overlap.
 std::vector<Region> cut_windows(const binary::File& file, const binary::Function& function,
@@ -77,7 +77,8 @@ std::vector<Region> cut_windows(const binary::File& file, const binary::Function
 
 /// The function's loops, each with all its rounds, in order. Those of a nest overlap.
 std::vector<Region> cut_loops(const binary::File& file, const binary::Function& function,
-                              const contract::Contract& contract);
+                              const contract::Contract& contract,
+                              contract::Preheader preheader = contract::Preheader::none);
 
 /// The loop that starts at `offset`, or else the window. Throws Error, naming the offsets there
 /// are.

@@ -136,9 +136,24 @@ class ViolationFinder {
     }
   }
 
+  /// The top of the stack can always be read, and a slot of the frame is there on every path.
+  void allow_stack_slots(Footprint& allowed) {
+    constexpr int64_t kMostFrameBytes = 4096;
+    const Term always = inputs_.entry().guard;
+    allowed.add({{inputs_.rsp()}, sizeof(uint64_t), always});
+    for (Extent slot : target_.footprint.extents()) {
+      const auto offset = static_cast<int64_t>(slot.start.offset);
+      slot.guard = always;
+      if (slot.start.base == inputs_.rsp() && is_private(inputs_, slot) &&
+          offset >= -x86::abi::kRedZone && offset < kMostFrameBytes)
+        allowed.add(slot);
+    }
+  }
+
   void compare_footprints() {
     Footprint allowed = target_.footprint;
     allowed.add({{inputs_.rsp()}, inputs_.frame_bytes(), inputs_.entry().guard});
+    if (inputs_.contract().is_window()) allow_stack_slots(allowed);
     for (const Extent& array : declared_arrays(inputs_)) allowed.add(array);
     for (const Extent& extent : exempt_.accessible.extents()) allowed.add(extent);
     const std::vector<VariableArray> arrays = variable_arrays(inputs_);
