@@ -77,6 +77,18 @@ RegisterSet read_after_calls(const binary::Object& object, const FlowGraph& grap
   return read;
 }
 
+bool is_only_called_directly(const binary::Object& object, const FlowGraph& graph, Place entry) {
+  const auto is_plain = [&](const EntryPoint& way) {
+    return way.kind == EntryKind::call || way.kind == EntryKind::jump ||
+           way.kind == EntryKind::symbol;
+  };
+  const auto exports_it = [&](const binary::ElfSymbol& symbol) {
+    return symbol.is_exported && Place(symbol.section, symbol.address) == entry;
+  };
+  return std::ranges::all_of(entries_at(graph, entry), is_plain) &&
+         std::ranges::none_of(object.symbols, exports_it);
+}
+
 }  // namespace
 
 Callers find_callers(const binary::File& file, const binary::Function& function) {
@@ -92,6 +104,8 @@ Callers find_callers(const binary::File& file, const binary::Function& function)
     callers.may_be_unseen |=
         object.sections[way.from.first].is_code() || (function.is_local && callers.live.empty());
   }
+  callers.are_all_known =
+      object.is_linked() && !callers.live.empty() && is_only_called_directly(object, graph, entry);
   return callers;
 }
 

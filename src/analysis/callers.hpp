@@ -16,6 +16,8 @@ struct Callers {
   x86::RegisterSet read;
   /// Code in the file may call it in a way that was not followed, as through a computed address.
   bool may_be_unseen = false;
+  /// Nothing calls it but the direct calls and jumps of this file, which is linked.
+  bool are_all_known = false;
 };
 
 Callers find_callers(const binary::File& file, const binary::Function& function);

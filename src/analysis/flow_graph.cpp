@@ -43,6 +43,13 @@ bool is_profiler_hook(const ElfSymbol* symbol) {
   return symbol != nullptr && (symbol->name.ends_with("mcount") || symbol->name == "__fentry__");
 }
 
+Import import_of(const ElfSymbol& symbol) {
+  if (symbol.takes_only_integers()) return Import::of_integers;
+  if (symbol.takes_only_floats()) return Import::of_floats;
+  // The vector maths library has conventions of its own.
+  return symbol.is_glibcs && !symbol.name.starts_with("_ZGV") ? Import::of_glibc : Import::unknown;
+}
+
 class GraphBuilder {
  public:
   explicit GraphBuilder(const binary::File& file)
@@ -182,9 +189,9 @@ class GraphBuilder {
     if (!referent.place && !node.is_unknown && !is_profiler_hook(symbol)) {
       node.usage.writes |= x86::abi::kCallerSaved - x86::abi::kMicrosoftCalleeSaved;
     }
-    node.takes_integers = object_.is_linked() && !referent.place && symbol != nullptr &&
-                          symbol->takes_only_integers();
-    if (node.takes_integers) node.usage.writes |= x86::abi::kCallerSaved;
+    if (object_.is_linked() && !referent.place && symbol != nullptr && !is_profiler_hook(symbol))
+      node.import = import_of(*symbol);
+    if (node.import != Import::unknown) node.usage.writes |= x86::abi::kCallerSaved;
   }
 
   void note(Place place, Entry kind, const Node& from) {

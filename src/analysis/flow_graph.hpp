@@ -19,6 +19,9 @@ using TableId = uint32_t;
 inline constexpr TableId kNoTable = ~TableId{0};
 using binary::Place;
 
+/// A function in another file. One that is known follows the System V convention.
+enum class Import : uint8_t { unknown, of_glibc, of_integers, of_floats };
+
 /// One instruction. With nothing set, control ends there, as at a trap.
 struct Node {
   Place place;
@@ -32,10 +35,10 @@ struct Node {
   bool is_padding = false;  ///< A nop or an int3. Edges go past it, and it has none of its own.
   bool is_call = false;
   bool is_return = false;
-  bool is_indirect = false;     ///< It goes to an address in a register or in memory.
-  bool leaves_file = false;     ///< It may go to a function elsewhere, which follows the ABI.
-  bool takes_integers = false;  ///< That is one such as memcpy, whose prototype is known.
-  bool is_unknown = false;      ///< It may go anywhere.
+  bool is_indirect = false;         ///< It goes to an address in a register or in memory.
+  bool leaves_file = false;         ///< It may go to a function elsewhere, which follows the ABI.
+  Import import = Import::unknown;  ///< What is known of that one.
+  bool is_unknown = false;          ///< It may go anywhere.
 };
 
 /// A function with its cold parts, or a stretch of code that has no name.

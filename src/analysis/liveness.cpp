@@ -8,8 +8,9 @@
 //     h:  call g
 //         add eax, r8d
 //
-// A function in another file kills nothing here. If code reads a caller-saved register after a
-// call, that is a result, or the compiler knew that the callee keeps it (as with ms_abi).
+// A function in another file kills nothing here, unless it is the C library's. If code reads a
+// caller-saved register after a call, that is a result, or the compiler knew that the callee keeps
+// it (as with ms_abi).
 
 #include "analysis/liveness.hpp"
 
@@ -27,16 +28,28 @@ namespace abi = x86::abi;
 
 constexpr RegisterSet kEverything = RegisterSet::everything();
 constexpr Summary kReturn{{}, kEverything, {}, true};
-constexpr Summary kOtherFile{abi::kArguments, kEverything, {}, true};
-constexpr Summary kLibraryFunction{
-    RegisterSet::of({x86::rdi, x86::rsi, x86::rdx, x86::rcx, x86::r8, x86::r9, x86::rsp}),
-    kEverything,
-    {},
-    true};
 constexpr Summary kUnknown{kEverything, kEverything, {}, true};
 /// An unwinder or a signal handler may take over, and go on in a caller.
 constexpr Summary kDeadEnd{abi::kCalleeSaved};
 constexpr Summary kThrow{{}, abi::kCalleeSaved, {}, true};
+
+Summary summary_of(Import import) {
+  RegisterSet reads = x86::gpr(x86::rsp);
+  const auto add_vectors = [&](unsigned count, unsigned bits) {
+    for (unsigned i = 0; i < count; ++i) reads |= x86::vector(i, bits);
+  };
+  switch (import) {
+    case Import::unknown: return {abi::kArguments, kEverything, {}, true};
+    case Import::of_floats: add_vectors(2, 128); break;
+    case Import::of_glibc:
+      add_vectors(abi::kVectorArguments, 128);
+      reads |= x86::gpr(x86::rax, 8);
+      [[fallthrough]];
+    case Import::of_integers:
+      for (const auto argument : abi::kIntegerArguments) reads |= x86::gpr(argument);
+  }
+  return {reads, abi::kCalleeSaved, {}, true};
+}
 
 Summary either(const Summary& a, const Summary& b) {
   return {a.reads | b.reads, a.passes | b.passes, a.changes | b.changes, a.returns || b.returns};
@@ -107,7 +120,7 @@ Summary Liveness::summarise(const FlowGraph& graph, const Node& node) const {
   if (node.is_unknown) return kUnknown;
   Summary taken = node.is_return ? kReturn : summary(node.target);
   if (node.table != kNoTable) taken = summaries_[graph.nodes.size() + node.table];
-  if (node.leaves_file) taken = either(taken, node.takes_integers ? kLibraryFunction : kOtherFile);
+  if (node.leaves_file) taken = either(taken, summary_of(node.import));
   for (const RoutineId callee : named_callees(graph, node)) {
     taken.reads |= summary(graph.routines[callee].entry).reads;
   }

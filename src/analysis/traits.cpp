@@ -102,7 +102,10 @@ class TraitFinder {
     for (const ZydisDecodedOperand& operand : instruction.all_operands()) {
       if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
       traits_.widest_register_bytes = std::max(traits_.widest_register_bytes, operand.size / 8U);
+      if (ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_XMM)
+        traits_.uses_sse |= instruction.info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     }
+    traits_.uses_avx |= instruction.info.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     note_tail_call(node);
     note_stack_use(instruction);
     note_escape(instruction);

@@ -21,6 +21,8 @@ struct FunctionTraits {
   /// The lowest places on the stack whose addresses it takes, from rsp and from the frame pointer.
   std::array<int32_t, 2> lowest_escapes{INT32_MAX, INT32_MAX};
   unsigned widest_register_bytes = 0;
+  bool uses_sse = false;  ///< In the encoding from before AVX.
+  bool uses_avx = false;
   bool uses_red_zone = false;
   bool avoids_red_zone = false;  ///< It calls nothing, yet lowers rsp for a small frame.
   bool synchronises = false;     ///< It has a locked instruction, a fence or a pause.

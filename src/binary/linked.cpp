@@ -165,6 +165,26 @@ class LinkedReader {
     add({address, R_X86_64_RELATIVE, 0, load_unaligned<int64_t>(&bytes[offset])});
   }
 
+  /// The indices by which the file names the versions of glibc that it needs.
+  [[nodiscard]] std::set<uint16_t> glibc_versions() const {
+    std::set<uint16_t> indices;
+    const size_t table = tables_.find(SHT_GNU_verneed);
+    const std::span<const uint8_t> bytes = object_.sections[table].bytes;
+    const auto fits = [&](size_t at) { return at + sizeof(Elf64_Verneed) <= bytes.size(); };
+    for (size_t at = 0; fits(at);) {
+      const auto need = load_unaligned<Elf64_Verneed>(&bytes[at]);
+      for (size_t own = at + need.vn_aux; fits(own);) {
+        const auto version = load_unaligned<Elf64_Vernaux>(&bytes[own]);
+        if (tables_.read_name(tables_.section_headers()[table].sh_link, version.vna_name)
+                .starts_with("GLIBC_2"))
+          indices.insert(version.vna_other);
+        own += version.vna_next != 0 ? version.vna_next : bytes.size();
+      }
+      at += need.vn_next != 0 ? need.vn_next : bytes.size();
+    }
+    return indices;
+  }
+
   /// Two versions of a symbol are two things. The name goes to the one that a new link would get.
   void settle_names() {
     constexpr uint16_t kOldVersion = 0x8000;
@@ -172,12 +192,15 @@ class LinkedReader {
     const bool holds_library = std::ranges::any_of(object_.symbols, [](const ElfSymbol& symbol) {
       return symbol.section != 0 && symbol.name == "__libc_start_main";
     });
+    const std::set<uint16_t> glibc = glibc_versions();
     std::unordered_set<std::string> taken;
     for (const bool old : {false, true}) {
       for (size_t i = 0; i < object_.symbols.size(); ++i) {
         ElfSymbol& symbol = object_.symbols[i];
         const bool is_old = i < versions.size() && (versions[i] & kOldVersion) != 0;
         if (is_old != old) continue;
+        symbol.is_glibcs =
+            symbol.section == 0 && i < versions.size() && glibc.contains(versions[i]);
         // A program may have an `exit` of its own, but no name that starts with an underscore.
         symbol.may_be_the_librarys |= holds_library || symbol.name.starts_with('_');
         if (!symbol.is_local && !taken.insert(symbol.name).second)

@@ -49,10 +49,20 @@ bool ElfSymbol::is_named() const {
 
 bool ElfSymbol::takes_only_integers() const {
   constexpr std::string_view kNames =
-      "memcpy memmove memset memcmp memchr strlen strcmp strncmp strchr strcpy malloc calloc "
-      "realloc "
-      "free fread fwrite read write __memcpy_chk __memmove_chk __memset_chk __errno_location";
+      "memcpy memmove memset memcmp memchr strlen strcmp strncmp strchr strcpy malloc calloc free "
+      "realloc fread fwrite read write puts putchar fputs fputc putc getc fflush __memcpy_chk "
+      "__memmove_chk __memset_chk __errno_location";
   return section == 0 && is_among(name, kNames);
+}
+
+bool ElfSymbol::takes_only_floats() const {
+  constexpr std::string_view kNames =
+      "exp exp2 expm1 log log2 log10 log1p pow sqrt cbrt sin cos tan tanh atan atan2 erf fmod "
+      "hypot";
+  const std::string_view whole = name;
+  return is_glibcs &&
+         (is_among(whole, kNames) ||
+          (whole.ends_with('f') && is_among(whole.substr(0, whole.size() - 1), kNames)));
 }
 
 // Only names that the language or POSIX reserves: a program may have its own `err`.

@@ -57,6 +57,7 @@ struct ElfSymbol {
   bool is_exported = false;     ///< A linked file defines it in its dynamic symbol table.
   /// It is undefined, or is in a linked file that holds the C or C++ library itself.
   bool may_be_the_librarys = false;
+  bool is_glibcs = false;    ///< A linked file imports it by one of glibc's symbol versions.
   bool is_invented = false;  ///< It stands for code that only .eh_frame tells of: "sub_1a40".
   uint8_t visibility = 0;    ///< Such as STV_HIDDEN.
 
@@ -67,6 +68,8 @@ struct ElfSymbol {
   /// It is a function of the C library, such as memcpy, with no floating-point or variadic
   /// arguments.
   [[nodiscard]] bool takes_only_integers() const;
+  /// It is a function of the maths library, such as pow, of one or two floats or doubles.
+  [[nodiscard]] bool takes_only_floats() const;
   /// It is one of the compilers' stubs, such as a retpoline, which take arguments in any register.
   [[nodiscard]] bool is_thunk() const;
   [[nodiscard]] Extent extent() const { return {section, address, address + size}; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/callers.hpp"
 #include "analysis/traits.hpp"
 #include "binary/dwarf.hpp"
 #include "binary/extract.hpp"
@@ -45,6 +46,17 @@ RegisterSet read_by(const x86::Program& program) {
   return read.front();
 }
 
+/// With no prototype, whole vector registers pass for results, and would be live in every loop.
+RegisterSet unused_vectors(const analysis::Callers& callers,
+                           const analysis::FunctionTraits& traits) {
+  RegisterSet unused;
+  if (callers.are_all_known) unused = RegisterSet::all(x86::RegisterFile::vector) - callers.live;
+  // Code that was compiled without AVX returns nothing in the upper halves.
+  for (unsigned i = 0; i < 2 && traits.uses_sse && !traits.uses_avx; ++i)
+    unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128);
+  return unused - traits.reloaded;
+}
+
 class WindowMaker {
  public:
   WindowMaker(const binary::File& file, const binary::Function& function, const Outline& outline,
@@ -57,6 +69,8 @@ class WindowMaker {
     const analysis::FunctionTraits traits = analysis::traits_of(file, function, whole_.live_out());
     if (whole_.accesses != Accesses::free) private_stack_ends_ = traits.lowest_escapes;
     at_return_ = whole_.live_out() | traits.reloaded;
+    if (whole_.source == Contract::Source::safe_default)
+      at_return_ -= unused_vectors(analysis::find_callers(file, function), traits);
     // Under an unknown convention, so are the arguments of calls.
     const bool is_unknown = whole_.inputs == RegisterSet::everything();
     always_live_ = is_unknown ? RegisterSet::everything() - RegisterSet::status_flags()

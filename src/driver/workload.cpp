@@ -9,7 +9,7 @@
 #include "patch/plan.hpp"
 #include "semantics/lift.hpp"
 #include "support/text.hpp"
-#include "workload/conversions.hpp"
+#include "workload/rewrites.hpp"
 
 namespace supo::driver {
 namespace {
@@ -17,10 +17,12 @@ namespace {
 using workload::Candidate;
 
 constexpr double kLeastHotShare = 0.01;
-// Shares of --time. The rest is the judge's.
+// Shares of --time. The search has what the steps before it leave, or its own if that is more.
+constexpr double kForJudge = 0.5;
 constexpr double kForObserving = 0.03;
 constexpr double kForBranches = 0.2;
-constexpr double kForSearch = 0.3;
+constexpr double kForLoops = 0.3;
+constexpr double kForSearch = 0.2;
 constexpr double kForSearchWithModel = 0.6;
 
 class WorkloadSearch {
@@ -38,6 +40,7 @@ class WorkloadSearch {
     find_hot_spots();
     for (HotSpot& spot : result_.hot_spots) take_earlier_records(spot);
     convert_branches();
+    vectorise_loops();
     search();
     judge();
     for (HotSpot& spot : result_.hot_spots) write(spot);
@@ -138,19 +141,38 @@ class WorkloadSearch {
     }
   }
 
+  template <typename Pass>
+  void run_pass(double share_of_time, std::string_view what, Pass pass) {
+    const Alarm late(after(TimePoint::clock::now(), time_ * share_of_time), job_.cancel);
+    const contract::Options options = options_of(job_.target);
+    for (HotSpot& spot : result_.hot_spots) {
+      workload::Rewrites rewrites;
+      try {
+        rewrites = pass({file_, spot.function, options, spot.share}, late.flag());
+      } catch (const Unsupported&) {
+        continue;  // The search says what is wrong with the function.
+      }
+      if (rewrites.tried > 0) spot.tried.push_back(count_of(rewrites.tried, what));
+      for (const auto& [obstacle, count] : rewrites.obstacles)
+        spot.obstacles.push_back(fmt::format("{}: {}", count_of(count, what), obstacle));
+      std::ranges::move(rewrites.candidates, std::back_inserter(spot.candidates));
+    }
+  }
+
   void convert_branches() {
     if (!job_.settings.uses("select")) return;
     on_step_("converting branches");
-    const Alarm late(after(TimePoint::clock::now(), time_ * kForBranches), job_.cancel);
-    const contract::Options options = options_of(job_.target);
-    for (HotSpot& spot : result_.hot_spots) {
-      auto [candidates, branches, obstacles] = workload::convert_branches(
-          {file_, spot.function, options, spot.share}, observation_, job_.settings, late.flag());
-      if (branches > 0) spot.tried.push_back(count_of(branches, "unpredictable branch"));
-      for (const auto& [obstacle, count] : obstacles)
-        spot.obstacles.push_back(fmt::format("{}: {}", count_of(count, "branch"), obstacle));
-      std::ranges::move(candidates, std::back_inserter(spot.candidates));
-    }
+    run_pass(kForBranches, "unpredictable branch", [&](workload::HotFunction hot, auto cancel) {
+      return workload::convert_branches(hot, observation_, job_.settings, cancel);
+    });
+  }
+
+  void vectorise_loops() {
+    if (!job_.settings.uses("loops")) return;
+    on_step_("vectorising loops");
+    run_pass(kForLoops, "hot loop", [&](workload::HotFunction hot, auto cancel) {
+      return workload::vectorise_loops(hot, profile_, job_.settings, cancel);
+    });
   }
 
   void search() {
@@ -158,7 +180,9 @@ class WorkloadSearch {
         !job_.llm.url.empty() || !job_.llm.command.empty() || !job_.llm.replay.empty();
     SearchJob inner = job_;
     inner.out = job_.out / record::kCandidatesFolder;
-    inner.budget.time = time_ * (has_model ? kForSearchWithModel : kForSearch);
+    const Seconds spent = TimePoint::clock::now() - start_;
+    inner.budget.time = std::max(time_ * (has_model ? kForSearchWithModel : kForSearch),
+                                 time_ * (1 - kForJudge) - spent);
     inner.given_profile = profile_;
     std::erase_if(inner.given_profile->samples, [&](const auto& sample) {
       return std::ranges::none_of(result_.hot_spots, [&](const HotSpot& it) {

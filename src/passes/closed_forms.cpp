@@ -43,7 +43,7 @@ Value extrapolate(dag::Analysis& analysis, std::vector<Value> values, Value roun
 x86::Program close(const Target& target, CountedLoop& loop, dag::Analysis& analysis) {
   dag::Graph& graph = analysis.graph;
   if (loop.has_stores || loop.has_early_exits ||
-      !std::has_single_bit(static_cast<uint64_t>(loop.stride)))
+      (loop.is_ordered && !std::has_single_bit(static_cast<uint64_t>(loop.stride))))
     fail<Unsupported>("it does more than count");
   std::vector<x86::Register> registers;
   for (const CountedLoop::Counter& counter : loop.counters) registers.push_back(counter.reg);
@@ -56,11 +56,13 @@ x86::Program close(const Target& target, CountedLoop& loop, dag::Analysis& analy
     for (size_t i = 0; i < registers.size(); ++i) histories[i].push_back(now.read(registers[i]));
   }
   // As many as pass the test.
-  const Value gap = graph.apply(Op::sub, loop.distance, loop.is_strict ? 1 : 0);
-  const Value rounds = graph.apply(
-      Op::add,
-      graph.apply(Op::shift_right, gap, std::countr_zero(static_cast<uint64_t>(loop.stride))),
-      loop.is_ordered ? 1 : 0);
+  // An equation holds after a whole number of steps, so their odd factor divides out exactly.
+  const int twos = std::countr_zero(static_cast<uint64_t>(loop.stride));
+  const Value distance = graph.apply(Op::mul, graph.resize(loop.distance, loop.count_bits),
+                                     odd_inverse(loop.stride >> twos));
+  const Value gap = graph.apply(Op::sub, graph.resize(distance, 64), loop.is_strict ? 1 : 0);
+  const Value rounds =
+      graph.apply(Op::add, graph.apply(Op::shift_right, gap, twos), loop.is_ordered ? 1 : 0);
 
   auto [function, entry, head, test, exit, blocks] = loop.open();
   mir::Builder builder(function, entry);
@@ -84,9 +86,10 @@ x86::Program close(const Target& target, CountedLoop& loop, dag::Analysis& analy
 
 Programs close_loops(const Target& target) {
   Programs programs;
-  for_each_counted_loop(target, [&](CountedLoop& loop, dag::Analysis& analysis) {
-    programs.push_back(close(target, loop, analysis));
-  });
+  for_each_counted_loop(target, LastRound::rewritten,
+                        [&](CountedLoop& loop, dag::Analysis& analysis) {
+                          programs.push_back(close(target, loop, analysis));
+                        });
   return programs;
 }
 

@@ -35,7 +35,8 @@ std::vector<Value> conditions_of(dag::Graph& graph, std::span<const dag::Departu
 
 }  // namespace
 
-CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t index)
+CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t index,
+                         LastRound last_round)
     : target_(target),
       analysis_(analysis),
       tracer_(analysis, target.program, target.contract),
@@ -72,6 +73,11 @@ CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t i
   classify_registers(start, *next);
   find_count(*next, departures);
   rounds_.end = start;
+  if (last_round == LastRound::left_to_old_loop) {
+    if (std::erase_if(carried, [](const Carried& it) { return !it.is_needed_at_head; }) == 0)
+      fail<Unsupported>("its exit needs nothing of the last round");
+    is_tested_last = false;
+  }
 }
 
 void CountedLoop::classify_registers(const dag::State& start, const dag::State& next) {
@@ -146,11 +152,16 @@ bool CountedLoop::take_count(Value condition) {
   if (!step || *step >= 0 || *step < -(1 << 16)) return false;
   goes_on = condition;
   stride = -*step;
-  // An equation holds after a whole number of steps, so their odd factor divides out exactly.
-  const int64_t odd = is_ordered ? 1 : stride >> std::countr_zero(static_cast<uint64_t>(stride));
-  distance = graph.resize(graph.apply(Op::mul, gap, odd_inverse(odd)), 64);
-  stride /= odd;
+  count_bits = test->bits;
+  distance = graph.resize(gap, 64);
   return true;
+}
+
+x86::RegisterSet CountedLoop::idle() const {
+  x86::RegisterSet used = written_;
+  for (const cfg::Node node : tracer_.control().nodes_of(loop_))
+    used |= semantics::effects(target_.program.code[node]).reads;
+  return tracer_.liveness().before[loop_.head] - used.widened();
 }
 
 int64_t CountedLoop::distance_for(unsigned rounds) const {
@@ -260,13 +271,13 @@ mir::BlockId CountedLoop::Opened::copy_loop() {
   return copy_of(head);
 }
 
-void for_each_counted_loop(const Target& target,
+void for_each_counted_loop(const Target& target, LastRound last_round,
                            const std::function<void(CountedLoop&, dag::Analysis&)>& transform) {
   const size_t loops = cfg::graph_of(target.program.code).loops().size();
   for (size_t i = 0; i < std::min(loops, kMostLoops); ++i) {
     try {
       dag::Analysis analysis;
-      CountedLoop loop(target, analysis, i);
+      CountedLoop loop(target, analysis, i, last_round);
       transform(loop, analysis);
     } catch (const Unsupported&) {
       continue;

@@ -13,6 +13,9 @@ struct Rounds {
       early_exits;  ///< For each round, whether it leaves before its count is up.
 };
 
+/// The old loop leaves its temporaries as they should be, if it is what runs the last round.
+enum class LastRound : uint8_t { rewritten, left_to_old_loop };
+
 /// A loop that ends when a counter reaches a bound, if not before.
 class CountedLoop {
  public:
@@ -28,7 +31,7 @@ class CountedLoop {
   };
 
   /// Throws Unsupported if the loop is not one.
-  CountedLoop(const Target& target, dag::Analysis& analysis, size_t index);
+  CountedLoop(const Target& target, dag::Analysis& analysis, size_t index, LastRound last_round);
   CountedLoop(const CountedLoop&) = delete;
   CountedLoop& operator=(const CountedLoop&) = delete;
 
@@ -41,6 +44,8 @@ class CountedLoop {
   [[nodiscard]] std::set<const Carried*> carried_in(std::vector<dag::Value> values) const;
   /// With each counter as it is that many rounds later.
   dag::Value later(dag::Value value, int64_t rounds);
+  /// What is live all through the loop, and never used in it.
+  [[nodiscard]] x86::RegisterSet idle() const;
   /// The least `distance` at which the count lets so many whole rounds run.
   [[nodiscard]] int64_t distance_for(unsigned rounds) const;
 
@@ -63,6 +68,7 @@ class CountedLoop {
   dag::Value goes_on = nullptr;   ///< Whether the first round passes the test of the count.
   dag::Value distance = nullptr;  ///< From the counter to its bound, in 64 bits.
   int64_t stride = 0;             ///< By how much that shrinks in a round.
+  unsigned count_bits = 0;        ///< How wide the test is.
   bool is_ordered = false;  ///< The test is no equation, so `distance` counts only if `goes_on`.
   bool is_strict = false;   ///< It is `<`, and not `<=`.
   bool is_tested_last = false;  ///< Nothing that matters happens between the test and the head.
@@ -87,7 +93,7 @@ class CountedLoop {
 };
 
 /// Calls `transform` for each counted loop of the target, and passes over any Unsupported.
-void for_each_counted_loop(const Target& target,
+void for_each_counted_loop(const Target& target, LastRound last_round,
                            const std::function<void(CountedLoop&, dag::Analysis&)>& transform);
 
 }  // namespace supo::passes

@@ -31,7 +31,6 @@ using dag::Value;
 
 /// The registers are often too few for some orders of the work.
 constexpr unsigned kOrdersTried = 100;
-constexpr unsigned kMostBorrowed = 3;
 
 /// The code from the start to one arm's exit.
 struct Path final : dag::Memory {

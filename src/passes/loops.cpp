@@ -27,6 +27,9 @@ namespace {
 using Carried = CountedLoop::Carried;
 
 constexpr unsigned kMostRounds = 64;
+/// The prover takes nearer arrays one distance at a time, which is slow if it must also divide by
+/// the stride. So arrays that drift together go to the old loop at this distance.
+constexpr int64_t kFarApart = 17 << 10;
 constexpr float kLoopOverhead = 2;
 constexpr float kStore = 1;
 /// A longer block must cost at most this share of a shorter one, by the round.
@@ -94,16 +97,18 @@ class LoopVectoriser {
     return (cost + retained_.cost()) / static_cast<float>(count_);
   }
 
-  x86::Program emit() && {
+  /// While the new loop runs, `borrowed` registers that it has no use for are kept in vectors.
+  x86::Program emit(unsigned borrowed) && {
     StepEmitter vectors(builder_, scalars_);
-    if (loop_.is_ordered)
-      builder_.branch(scalars_.test(graph_.negation(loop_.goes_on)), opened_.head);
+    borrow(borrowed);
+    const mir::BlockId head = way_to(opened_.head);
+    if (loop_.is_ordered) builder_.branch(scalars_.test(graph_.negation(loop_.goes_on)), head);
     const mir::Reg left =
         builder_.op("sub", scalars_.get(loop_.distance), loop_.distance_for(count_));
-    builder_.branch("b", opened_.head);
+    builder_.branch("b", head);
     std::vector<Value> overlaps = overlap_tests();
     std::erase_if(overlaps, [&](Value overlap) {
-      if (loop_.is_invariant(overlap)) builder_.branch(scalars_.test(overlap), opened_.head);
+      if (loop_.is_invariant(overlap)) builder_.branch(scalars_.test(overlap), head);
       return loop_.is_invariant(overlap);
     });
     start_vectors(vectors);
@@ -128,18 +133,45 @@ class LoopVectoriser {
     scalars_ = before_loop;
     finish_vectors();
     if (loop_.is_tested_last)
-      builder_.branch(scalars_.test(graph_.negation(loop_.later(loop_.goes_on, -1))), opened_.exit);
-    builder_.jump(opened_.head);
+      builder_.branch(scalars_.test(graph_.negation(loop_.later(loop_.goes_on, -1))),
+                      way_to(opened_.exit));
+    builder_.jump(head);
     if (!overlaps.empty() || !early_exits_.empty()) {
       // The prover could not tell how far the target has come, if both ways led into one loop.
       builder_.bind(declined);
       finish_vectors();
-      builder_.jump(opened_.copy_loop());
+      builder_.jump(way_to(opened_.copy_loop()));
+    }
+    for (const auto& [label, destination] : ways_) {
+      builder_.bind(label);
+      for (const auto& [reg, copy] : borrowed_)
+        builder_.copy(reg, builder_.emit("movq", builder_.gpr(), copy));
+      builder_.jump(destination);
     }
     return mir::lower(mir::with_webs(std::move(opened_.function)), target_.contract);
   }
 
  private:
+  void borrow(unsigned count) {
+    const x86::RegisterSet idle = loop_.idle() - target_.contract.pinned - x86::gpr(x86::rsp);
+    for_each_bit(idle.indices(x86::RegisterFile::gpr), [&](unsigned index) {
+      if (borrowed_.size() == count || !idle.contains(x86::gpr(index))) return;
+      const mir::Reg reg = builder_.input(x86::gpr(index));
+      borrowed_.emplace_back(reg, builder_.emit("movq", builder_.vector(128), reg));
+      for (mir::Block& block : opened_.function.blocks) {
+        if (!block.code.empty() && block.code.back().is_exit())
+          block.code.back().operands.push_back(
+              {.fixed = static_cast<uint8_t>(index), .bits = 64, .use = reg.id});
+      }
+    });
+  }
+
+  /// Where to go to leave the new code.
+  mir::BlockId way_to(mir::BlockId destination) {
+    return borrowed_.empty() ? destination
+                             : ways_.emplace_back(builder_.label(), destination).first;
+  }
+
   [[nodiscard]] Pack splat_of(Value value, unsigned width) const {
     return {width, std::vector(bits_ / width, value)};
   }
@@ -315,10 +347,16 @@ class LoopVectoriser {
         const bool is_behind = !stored.contains(other_base) && loop_.step_of(base) > 0 &&
                                loop_.step_of(base) == loop_.step_of(other_base) &&
                                store.size == other.size;
-        const int64_t least = is_behind ? 1 : 1 - store.size;
+        int64_t least = is_behind ? 1 : 1 - store.size;
+        int64_t end = other.size;
+        if (loop_.step_of(other_base) &&
+            !std::has_single_bit(static_cast<uint64_t>(loop_.stride))) {
+          if (loop_.step_of(base) > loop_.step_of(other_base)) least = -kFarApart;
+          if (loop_.step_of(base) < loop_.step_of(other_base)) end = kFarApart;
+        }
         gap.constant -= least;
         tests.push_back(graph_.apply(Op::less_unsigned, analysis_.sums.value(gap),
-                                     static_cast<uint64_t>(other.size - least)));
+                                     static_cast<uint64_t>(end - least)));
       }
     }
     return tests;
@@ -388,6 +426,11 @@ class LoopVectoriser {
             !each.fold.terms.empty() && analysis_.ranges.of(each.next).is_signed();
         builder_.emit(is_signed ? "movsx" : "movzx", register_of(each).as(32),
                       total.as(each.width));
+      } else if (total.file == x86::RegisterFile::vector && !target_.contract.owns_frame) {
+        // The code after a window may copy the whole register, whose other lanes stay as they were.
+        const mir::Reg reg = register_of(each).as(128);
+        builder_.copy(reg, builder_.emit(each.width == 32 ? "vmovss" : "vmovsd",
+                                         builder_.vector(128), reg, total.as(128)));
       } else {
         builder_.copy(register_of(each).as(total.file == x86::RegisterFile::gpr ? total.bits : 128),
                       total.as(total.file == x86::RegisterFile::gpr ? total.bits : 128));
@@ -412,6 +455,8 @@ class LoopVectoriser {
   std::vector<Recurrence> recurrences_;
   std::vector<Store> stores_;
   std::vector<const Step*> early_exits_;
+  std::vector<std::pair<mir::Reg, mir::Reg>> borrowed_;      ///< Each with its copy.
+  std::vector<std::pair<mir::BlockId, mir::BlockId>> ways_;  ///< Each gives them back, and goes on.
 };
 
 /// The bytes by which a round moves through each array.
@@ -453,7 +498,7 @@ bool is_short(const Target& target) try {
 Programs vectorise_loops(const Target& target) {
   Programs programs;
   if (is_short(target)) return programs;
-  for_each_counted_loop(target, [&](CountedLoop& loop, dag::Analysis& analysis) {
+  const auto vectorise = [&](CountedLoop& loop, dag::Analysis& analysis) {
     const std::set<unsigned> strides = strides_of(loop, analysis);
     if (strides.empty()) return;
     VectorLibrary library(target, analysis);
@@ -467,17 +512,26 @@ Programs vectorise_loops(const Target& target) {
     }
     std::map<unsigned, float> costs;
     for (const auto& [rounds, bits] : shapes) {
-      try {
-        LoopVectoriser vectoriser(target, loop, library, rounds, bits);
-        const float cost = vectoriser.plan();
-        if (costs.contains(bits) && cost > kLeastSaving * costs[bits]) continue;
-        costs[bits] = cost;
-        programs.push_back(std::move(vectoriser).emit());
-      } catch (const Unsupported&) {
-        continue;
+      // Only a window has no frame to spill to.
+      for (unsigned borrowed = 0; borrowed <= (target.contract.owns_frame ? 0 : kMostBorrowed);
+           ++borrowed) {
+        bool is_planned = false;
+        try {
+          LoopVectoriser vectoriser(target, loop, library, rounds, bits);
+          const float cost = vectoriser.plan();
+          if (costs.contains(bits) && cost > kLeastSaving * costs[bits]) break;
+          is_planned = true;
+          programs.push_back(std::move(vectoriser).emit(borrowed));
+          costs[bits] = cost;
+          break;
+        } catch (const Unsupported&) {
+          if (!is_planned) break;
+        }
       }
     }
-  });
+  };
+  for_each_counted_loop(target, LastRound::rewritten, vectorise);
+  if (programs.empty()) for_each_counted_loop(target, LastRound::left_to_old_loop, vectorise);
   return programs;
 }
 

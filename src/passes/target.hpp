@@ -7,6 +7,9 @@
 
 namespace supo::passes {
 
+/// A window has no frame, so a pass may keep this many live registers in vectors for a while.
+inline constexpr unsigned kMostBorrowed = 3;
+
 /// What a pass starts from. What it makes is only a guess, which testcases and the prover judge.
 struct Target {
   const x86::Program& program;

@@ -94,6 +94,8 @@ Region starting_at(const binary::File& file, const binary::Function& function,
                    const contract::Contract& contract, uint64_t offset,
                    unsigned most_instructions) {
   std::vector<Region> regions = cut_loops(file, function, contract);
+  std::ranges::move(cut_loops(file, function, contract, contract::Preheader::constants),
+                    std::back_inserter(regions));
   std::ranges::move(cut_windows(file, function, contract, most_instructions),
                     std::back_inserter(regions));
   std::set<uint64_t> offsets;

@@ -165,6 +165,7 @@ class RelationChecker {
       const RunOptions options{.bound = kRoundsForLengths, .memory = {.abstracts_stores = true}};
       const Run whole = explore(comparison_.target(), inputs_, comparison_.for_target(options));
       lengths_ = public_unknowns(inputs_, whole.leaks);
+      add_revealed_by_addresses(lengths_, whole.leaks);
       add_counters(lengths_);
     }
     TermSet known = lengths_;

@@ -50,8 +50,16 @@ bool counts_up_to(std::span<const Term> conditions, Term variable, const Inputs&
   };
   // A loop up to `key & 3` starts afresh at a large value, where one up to a length just goes on.
   constexpr uint64_t kLarge = 1 << 14;
-  for (uint64_t step = 1; step <= kLongestStep; step *= 2) {
-    if (count_outcomes(0, step) == 3 && count_outcomes(kLarge, step) == 1) return true;
+  std::set<uint64_t> origins{0};
+  for (const Root& root : inputs.roots()) origins.insert(root.hint.value);
+  for (const uint64_t origin : origins) {
+    for (uint64_t step = 1; step <= kLongestStep; step += step < 16 ? 1 : step) {
+      // It is a bound above where the count starts, or a start below the bound.
+      for (const auto& [near, far] : {std::pair(uint64_t{0}, kLarge), {0 - 4 * step, 0 - kLarge}}) {
+        if (count_outcomes(origin + near, step) == 3 && count_outcomes(origin + far, step) == 1)
+          return true;
+      }
+    }
   }
   return false;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "proof/symbolic/footprint.hpp"
 #include "proof/terms/operations.hpp"
 
 namespace supo::proof {
@@ -112,6 +113,29 @@ Generalised Generaliser::rename(Term condition) {
       stand_ins[part] = stand_in(part, uses[part], fixed[part]);
   }
   return {substitute(condition, stand_ins), stand_ins};
+}
+
+Term with_variables_for_sums(Term condition) {
+  TermMap<Term> variables;
+  const auto simplified = [&](Term value) {
+    const auto [sum, constant] = Location::of(value);
+    if (sum->kind != Kind::sum) return value;
+    const Term zero = like(sum, 0);
+    if (const auto negated = variables.find(zero - sum); negated != variables.end())
+      return zero - negated->second + constant;
+    if (!variables.contains(sum)) variables[sum] = sum->owner->variable(sum->bits);
+    return variables[sum] + constant;
+  };
+  TermMap<Term> comparisons;
+  for (const Term part : parts_of({&condition, 1}, Addresses::skip)) {
+    if ((part->kind != Kind::less && part->kind != Kind::equal) || part->args[0]->bits != 64)
+      continue;
+    const Term a = part->args[0];
+    const Term b = part->args[1];
+    comparisons[part] = part->kind == Kind::less ? less(simplified(a), simplified(b))
+                                                 : equal(simplified(a - b), like(a, 0));
+  }
+  return substitute(condition, comparisons);
 }
 
 }  // namespace supo::proof

@@ -36,4 +36,8 @@ class Generaliser {
   std::map<unsigned, size_t> taken_;
 };
 
+/// With a variable for each sum that is compared, less its constant, so that `a - b - 3 < 24` and
+/// `a == b + 6` are about one unknown. If this cannot hold, neither can `condition`.
+Term with_variables_for_sums(Term condition);
+
 }  // namespace supo::proof

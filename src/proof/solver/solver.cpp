@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "proof/solver/generalise.hpp"
 #include "proof/solver/portfolio.hpp"
 #include "proof/solver/tables.hpp"
 #include "support/output_file.hpp"
@@ -74,6 +75,7 @@ struct Goal {
   Term asked;                  ///< Follows from `whole`, and grows until its answers fit that.
   std::array<Term, 2> weaker;  ///< With no premise, and with those about its own unknowns.
   Tables tables;
+  Term general = {};  ///< Follows from `asked`. It is that itself once it is of no use.
 };
 
 /// That the cells which clashed agree if their addresses do.
@@ -151,6 +153,15 @@ struct Solver::State {
     if (allowance == kFirstAllowance) {
       Answer answer = try_weaker(goal, share);
       if (!std::holds_alternative<Undecided>(answer)) return answer;
+    }
+    if (allowance > kFirstAllowance && goal.general != goal.asked) {
+      if (!goal.general) goal.general = with_variables_for_sums(goal.asked);
+      emit(goal.general);
+      const Answer answer = goal.general == goal.asked
+                                ? Undecided{}
+                                : portfolio.decide(goal.general, allowance / kGrowth, share);
+      if (std::holds_alternative<Impossible>(answer)) return answer;
+      if (std::holds_alternative<Possible>(answer)) goal.general = goal.asked;
     }
     while (true) {
       emit(goal.asked);

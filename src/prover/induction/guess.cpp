@@ -383,7 +383,7 @@ class Guesser {
     leave_note(fmt::format("an invariant was being sought {}", here()));
     std::vector<Entrance> entrances;
     WitnessFinder witnesses(comparison_, known_at(comparison_, relation_, node), steering_at(node),
-                            here());
+                            here(), witnesses_);
     const Term stays = stays_in_loop(node);
     const std::optional<unsigned> ratio = node == 0 ? std::nullopt : ratio_of_strides();
     while (const std::optional<Assignment> model = witnesses.next(stays)) {
@@ -469,6 +469,7 @@ class Guesser {
   bool looks_ahead_ = false;
   std::list<Invariant> open_;  ///< The node being explored, last, and its ancestors but the entry.
   std::vector<const Root*> rounded_;
+  std::vector<Assignment> witnesses_;
 };
 
 }  // namespace

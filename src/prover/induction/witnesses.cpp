@@ -1,6 +1,7 @@
 #include "prover/induction/witnesses.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "proof/terms/operations.hpp"
 #include "prover/induction/samples.hpp"
@@ -15,6 +16,7 @@ constexpr unsigned kLargeBits = 16;
 constexpr unsigned kHugeBits = 24;
 constexpr uint64_t kFurthestStep = 70;
 constexpr size_t kRandomWitnesses = 256;
+constexpr size_t kMostStarts = 4;
 
 std::optional<Assignment> first_where(const std::vector<Assignment>& tried, Term wanted) {
   Samples samples = random_samples({.given = tried});
@@ -27,12 +29,14 @@ std::optional<Assignment> first_where(const std::vector<Assignment>& tried, Term
 }  // namespace
 
 WitnessFinder::WitnessFinder(Comparison& comparison, std::vector<Term> known,
-                             std::vector<Term> steering, std::string place)
+                             std::vector<Term> steering, std::string place,
+                             std::vector<Assignment>& elsewhere)
     : comparison_(comparison),
       place_(std::move(place)),
       known_(comparison.inputs().terms().truth(true)),
       uncovered_(known_),
-      steering_(std::move(steering)) {
+      steering_(std::move(steering)),
+      elsewhere_(elsewhere) {
   known.push_back(known_);
   known_ = bitwise(Kind::bit_and, known);
   for (const Hint& hint : comparison.solver().hints()) {
@@ -123,6 +127,33 @@ std::optional<Assignment> WitnessFinder::change_one(Term wish) {
   return std::nullopt;
 }
 
+// Arrays that nearly overlap are one pointer away from a witness in which they do not.
+std::optional<Assignment> WitnessFinder::move_one() {
+  std::vector<Assignment> tried;
+  for (const Assignment& start : elsewhere_) {
+    for (const Term moved : steering_) {
+      for (const uint64_t change : std::views::iota(uint64_t{0}, 2 * kFurthestStep)) {
+        Assignment& values = tried.emplace_back(start);
+        for (const Term unknown : steering_) values.try_emplace(unknown, 0);
+        values[moved] = (values[moved] + change - kFurthestStep) & moved->ones();
+      }
+    }
+  }
+  if (auto found = tried.empty() ? std::nullopt : first_where(tried, known_ & uncovered_))
+    return found;
+  for (const Assignment& start : elsewhere_ | std::views::reverse | std::views::take(kMostStarts)) {
+    for (const Term moved : steering_) {
+      TermMap<Term> fixed;
+      for (const Term unknown : steering_) {
+        if (const auto it = start.find(unknown); it != start.end() && unknown != moved)
+          fixed[unknown] = like(unknown, it->second);
+      }
+      if (auto found = solve(like(known_, 1), fixed)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Assignment> WitnessFinder::next(Term wish) {
   const auto [are_apart, are_moderate, are_large] = preferences();
   const Term always = like(wish, 1);
@@ -131,6 +162,7 @@ std::optional<Assignment> WitnessFinder::next(Term wish) {
     return std::nullopt;
   if (!found) found = at_random(known_ & uncovered_ & (earlier_.empty() ? wish : always));
   if (!found) found = change_one(are_moderate);
+  if (!found && !earlier_.empty()) found = move_one();
   for (const Term wanted : earlier_.empty() ? std::vector{wish, always} : std::vector{always}) {
     for (const Term size : {are_moderate & are_large, are_moderate, always}) {
       if (!found) found = solve(wanted & size, usual_pointers_);
@@ -140,9 +172,11 @@ std::optional<Assignment> WitnessFinder::next(Term wish) {
       if (!found) found = solve(wanted & layout, {});
     }
   }
+  if (!found && earlier_.empty()) found = move_one();
   if (!found)
     fail<Unsupported>("{}, the solver ran out of effort to show that every length has its case",
                       place_);
+  elsewhere_.push_back(*found);
   return earlier_.emplace_back(std::move(*found));
 }
 

@@ -11,9 +11,9 @@ namespace supo::proof {
 class WitnessFinder {
  public:
   /// `known` holds at the node. `steering` are the unknowns to give values to. `place` is for
-  /// messages.
+  /// messages. `elsewhere` has the witnesses of other nodes, and gets these too.
   WitnessFinder(Comparison& comparison, std::vector<Term> known, std::vector<Term> steering,
-                std::string place);
+                std::string place, std::vector<Assignment>& elsewhere);
 
   /// Nothing once all inputs are covered. The first satisfies `wish` if it can. Throws Unsupported.
   std::optional<Assignment> next(Term wish);
@@ -29,6 +29,7 @@ class WitnessFinder {
   std::optional<Assignment> near_earlier(Term wanted);
   [[nodiscard]] std::optional<Assignment> at_random(Term wanted) const;
   std::optional<Assignment> change_one(Term wish);
+  std::optional<Assignment> move_one();
   std::optional<Assignment> solve(Term wish, const TermMap<Term>& fixed);
   [[nodiscard]] Preferences preferences() const;
 
@@ -39,6 +40,7 @@ class WitnessFinder {
   TermMap<Term> usual_pointers_;
   std::vector<Term> steering_;
   std::vector<Assignment> earlier_;
+  std::vector<Assignment>& elsewhere_;
 };
 
 }  // namespace supo::proof

@@ -1,0 +1,32 @@
+// Proved rewrites of what the workload shows to be costly: mispredicted branches, and hot loops.
+#pragma once
+
+#include "search/options.hpp"
+#include "workload/judge.hpp"
+#include "workload/observe.hpp"
+
+namespace supo::workload {
+
+/// What became of a function's costly branches or loops.
+struct Rewrites {
+  std::vector<Candidate> candidates;
+  unsigned tried = 0;
+  std::map<std::string, unsigned> obstacles;  ///< How many of them each stopped.
+};
+
+struct HotFunction {
+  const binary::File& file;
+  const binary::Function& function;
+  const contract::Options& options;
+  double share = 0;  ///< Of the program's time.
+};
+
+/// The costliest go first. Those that the time does not reach are left out.
+Rewrites convert_branches(const HotFunction& hot, const Observation& observation,
+                          const search::Options& settings, const std::atomic<bool>* cancel);
+
+/// Gives a loop several vector forms, as only the workload knows how many rounds it makes.
+Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
+                         const search::Options& settings, const std::atomic<bool>* cancel);
+
+}  // namespace supo::workload
