@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cfg/graph.hpp"
 #include "passes/passes.hpp"
 #include "patch/plan.hpp"
 #include "support/parallel.hpp"
@@ -15,7 +16,7 @@ constexpr double kLeastMisprediction = 0.03;
 /// A misprediction takes as long as this many instructions.
 constexpr double kInstructionsLost = 50;
 constexpr double kLeastShare = 0.0005;
-constexpr double kLeastLoopShare = 0.01;
+constexpr double kLeastLoopShare = 0.005;
 constexpr unsigned kLongestLoop = 400;
 constexpr unsigned kBranchEffort = 3;
 constexpr unsigned kLoopEffort = 20;
@@ -41,6 +42,10 @@ std::vector<Branch> costly_branches(contract::Stretch steps, const Observation& 
   return branches;
 }
 
+void require_time(const std::atomic<bool>* cancel) {
+  if (cancel != nullptr && *cancel) fail<Unsupported>("the time ran out; give a longer --time");
+}
+
 struct Proposal {
   region::Region region;
   x86::Program rewrite;
@@ -56,8 +61,7 @@ passes::Target target_of(const region::Region& region, const x86::Cpu& cpu,
 Candidate prove(const binary::File& file, const Proposal& proposal, const search::Options& settings,
                 const proof::Limits& options) {
   const region::Region& region = proposal.region;
-  if (options.cancel != nullptr && *options.cancel)
-    fail<Unsupported>("the time ran out; give a longer --time");
+  require_time(options.cancel);
   for (const x86::Instruction& instruction : proposal.rewrite.code) {
     if (!settings.allows(instruction.mnemonic()) &&
         std::ranges::count(region.body.program.code, instruction.mnemonic(),
@@ -68,6 +72,7 @@ Candidate prove(const binary::File& file, const Proposal& proposal, const search
   try {
     candidate.artifact = output::make_artifact(region, proposal.rewrite, settings.cpu, options);
   } catch (const Unsupported&) {
+    require_time(options.cancel);
     fail<Unsupported>("it was not proved{}", region.contract.keeps_accesses_by_default()
                                                  ? ", but may be with --no-keep-accesses"
                                                  : "");
@@ -129,10 +134,12 @@ Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
            hot.file, hot.function, {.options = hot.options}, contract::Preheader::constants)) {
     const double share =
         static_cast<double>(profile.samples_in(loop.extent())) / static_cast<double>(profile.total);
-    if (share < kLeastLoopShare || loop.instructions() > kLongestLoop) continue;
+    if (share < kLeastLoopShare || loop.instructions() > kLongestLoop ||
+        cfg::graph_of(loop.body.program.code).loops().size() != 1)
+      continue;
     ++result.tried;
     try {
-      if (cancel != nullptr && *cancel) fail<Unsupported>("the time ran out; give a longer --time");
+      require_time(cancel);
       const passes::Programs programs =
           passes::vectorise_loops(target_of(loop, settings.cpu, settings));
       if (programs.empty()) fail<Unsupported>("its rounds could not be put side by side");

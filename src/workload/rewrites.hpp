@@ -25,7 +25,8 @@ struct HotFunction {
 Rewrites convert_branches(const HotFunction& hot, const Observation& observation,
                           const search::Options& settings, const std::atomic<bool>* cancel);
 
-/// Gives a loop several vector forms, as only the workload knows how many rounds it makes.
+/// Gives each innermost loop several vector forms, as only the workload knows how many rounds it
+/// makes.
 Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
                          const search::Options& settings, const std::atomic<bool>* cancel);
 
