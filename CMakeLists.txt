@@ -57,6 +57,8 @@ find_package(Boost 1.81 REQUIRED COMPONENTS json program_options)
 find_package(CURL REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)  # For its demangler of Rust.
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 
 add_subdirectory(src)

@@ -37,7 +37,8 @@ install(DIRECTORY include/supo DESTINATION include)
 
 # The public headers include no other library's, so a user needs no development packages: only the
 # shared libraries that the program needs too, by their sonames, and a copy of each static one.
-set(dependencies ${Z3_LINK_LIBRARIES} ${ELFUTILS_LINK_LIBRARIES})
+set(dependencies ${Z3_LINK_LIBRARIES} ${ELFUTILS_LINK_LIBRARIES} ${ZSTD_LINK_LIBRARIES}
+    ${IBERTY_LIBRARY})
 foreach(target CURL::libcurl Boost::json fmt::fmt asmjit::asmjit Zydis::Zydis)
   get_target_property(file ${target} LOCATION)
   list(APPEND dependencies ${file})

@@ -25,7 +25,7 @@ struct Target {
   bool keep_accesses = false;
   std::vector<std::string> assume;  ///< Preconditions, such as "n < 64".
   std::string fp = "exact";
-  std::string cc;  ///< The compiler, if `file` is C source.
+  std::string cc;  ///< The compiler, if `file` is C or C++ source.
   std::string cflags;
   bool constant_time = false;
   bool no_keep_accesses = false;  ///< No other thread or device uses the memory.
@@ -33,6 +33,8 @@ struct Target {
   bool no_red_zone = false;
   /// One loop or window of the function, by its offset, as `supo scan` lists it.
   std::optional<uint64_t> region;
+  /// For source: a compile_commands.json, or "none". By default, the nearest that has the file.
+  std::filesystem::path compile_commands;
 };
 
 /// What `replace` and `check` ask of every record, or allow it, besides what it says itself.
@@ -138,6 +140,7 @@ struct CheckOptions {
   std::optional<unsigned> threads;
   double effort = 60;
   Policy policy;
+  bool applied = false;  ///< `against` must have each rewrite, and not its target.
 };
 
 struct CheckResult {
@@ -162,10 +165,11 @@ struct ReplaceOptions {
   bool dry_run = false;
   bool accept_tested = false;
   Policy policy;
+  bool skip_stale = false;  ///< Leave out the records that no longer fit, and apply the others.
 };
 
 struct ReplaceResult {
-  enum class Status : uint8_t { replaced, already_applied, refused };
+  enum class Status : uint8_t { replaced, already_applied, refused, skipped };
 
   std::filesystem::path record;
   std::string function;

@@ -18,17 +18,17 @@ using EntryKind = EntryPoint::Kind;
 RegisterSet values_used(const binary::Object& object, const Node& node) {
   const auto [section, address] = node.place;
   const auto instruction = binary::decode_at(object.sections[section].bytes.subspan(address), 0);
-  if (!instruction || node.usage.reads == RegisterSet::everything()) return {};
+  if (!instruction || node.usage->reads == RegisterSet::everything()) return {};
   if (instruction->is_call() || instruction->is_jump()) return {};
   std::string_view name = x86::name(instruction->info.mnemonic);
   if (name.starts_with('v')) name.remove_prefix(1);
   if (name == "push") return {};
-  if (name == "sbb") return node.usage.reads - (node.usage.writes - RegisterSet::status_flags());
+  if (name == "sbb") return node.usage->reads - (node.usage->writes - RegisterSet::status_flags());
   constexpr std::array kMerging{"cvt", "sqrts", "rounds", "pcmpeq", "pternlog", "movl", "movh"};
   const auto is_it = [&](const char* start) { return name.starts_with(start); };
   return std::ranges::any_of(kMerging, is_it)
-             ? node.usage.reads - RegisterSet::all(x86::RegisterFile::vector)
-             : node.usage.reads;
+             ? node.usage->reads - RegisterSet::all(x86::RegisterFile::vector)
+             : node.usage->reads;
 }
 
 /// What the code from `start` on reads before it writes it, calls anything or returns.
@@ -44,8 +44,8 @@ RegisterSet read_from(const binary::Object& object, const FlowGraph& graph, Node
     seen[id] |= unwritten;
     const Node& node = graph.nodes[id];
     if (unwritten.empty() || node.is_call) continue;
-    if (unwritten.overlaps(node.usage.reads)) read |= unwritten & values_used(object, node);
-    unwritten -= node.usage.writes.widened();
+    if (unwritten.overlaps(node.usage->reads)) read |= unwritten & values_used(object, node);
+    unwritten -= node.usage->writes.widened();
     pending.insert(pending.end(), {{node.next, unwritten}, {node.target, unwritten}});
   }
   return read;
@@ -93,7 +93,8 @@ bool is_only_called_directly(const binary::Object& object, const FlowGraph& grap
 
 Callers find_callers(const binary::File& file, const binary::Function& function) {
   const auto analysis = FileAnalysis::of(file);
-  const auto& [graph, liveness] = *analysis;
+  const FlowGraph& graph = analysis->graph;
+  const Liveness& liveness = analysis->liveness();
   const binary::Object& object = file.object();
   const Place entry{function.section, function.address};
   Callers callers{.live = liveness.after_calls(graph.routine_at(entry)),

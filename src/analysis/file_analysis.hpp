@@ -1,15 +1,24 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "analysis/liveness.hpp"
 
 namespace supo::analysis {
 
 /// The control flow and the liveness of a whole file.
-struct FileAnalysis {
+class FileAnalysis {
+ public:
+  explicit FileAnalysis(FlowGraph flow) : graph(std::move(flow)) {}
+
   FlowGraph graph;
-  Liveness liveness{graph};
+
+  /// It is solved when it is first needed.
+  [[nodiscard]] const Liveness& liveness() const {
+    std::call_once(is_solved_, [&] { liveness_ = std::make_unique<Liveness>(graph); });
+    return *liveness_;
+  }
 
   /// Made once, and shared by all copies of the file and all threads.
   static std::shared_ptr<const FileAnalysis> of(const binary::File& file) {
@@ -26,6 +35,10 @@ struct FileAnalysis {
     }
     return node;
   }
+
+ private:
+  mutable std::once_flag is_solved_;
+  mutable std::unique_ptr<Liveness> liveness_;
 };
 
 }  // namespace supo::analysis

@@ -16,6 +16,7 @@
 
 #include "analysis/entry_points.hpp"
 #include "analysis/jump_tables.hpp"
+#include "analysis/neighbourhood.hpp"
 #include "analysis/references.hpp"
 #include "analysis/referent.hpp"
 #include "binary/eh_frame.hpp"
@@ -27,6 +28,9 @@ using binary::ElfSymbol;
 using binary::PlacedInstruction;
 using x86::RegisterSet;
 using Entry = EntryPoint::Kind;
+
+constexpr size_t kLargeCode = size_t{2} << 20;
+constexpr size_t kFewBytesPerInstruction = 3;
 
 RegisterSet frame_pointer_set_by(const PlacedInstruction& instruction) {
   const auto names = [&](size_t operand, ZydisRegister reg) {
@@ -66,6 +70,13 @@ class GraphBuilder {
                                                      !binary::starts_within_frame(object_, *unwind);
     }
     for (const binary::Function& gap : file.unnamed_code()) add_routine(file.parts(gap));
+    size_t code_bytes = 0;
+    for (const std::vector<NodeId>& ids : node_ids_) code_bytes += ids.size();
+    if (const auto& focus = file.focus(); focus && code_bytes > kLargeCode) {
+      near_ = neighbourhood_of(object_, graph_, {focus->section, focus->address});
+    } else {
+      graph_.nodes.reserve(code_bytes / kFewBytesPerInstruction);
+    }
   }
 
   FlowGraph build() && {
@@ -98,6 +109,10 @@ class GraphBuilder {
     return place.second < node_ids_[place.first].size() ? std::optional(place) : std::nullopt;
   }
 
+  [[nodiscard]] bool is_far(Place place) const {
+    return !near_.empty() && !near_.contains(graph_.routine_at(place));
+  }
+
   NodeId node_at(Place place) {
     if (!in_code(place)) return kNoNode;
     NodeId& id = node_ids_[place.first][place.second];
@@ -111,6 +126,12 @@ class GraphBuilder {
 
   Node decode(NodeId id) {
     Node node = graph_.nodes[id];
+    usage_ = {};
+    if (is_far(node.place)) {
+      usage_.writes = x86::abi::kCallerSaved - x86::abi::kMicrosoftCalleeSaved;
+      node.leaves_file = true;
+      return node;
+    }
     const auto [section, address] = node.place;
     const auto instruction =
         binary::decode_at(object_.sections[section].bytes.subspan(address), address);
@@ -127,7 +148,7 @@ class GraphBuilder {
   }
 
   void describe(Node& node, const PlacedInstruction& instruction) {
-    node.usage = x86::usage_of(instruction);
+    usage_ = x86::usage_of(instruction);
     node.is_call = instruction.is_call();
     node.is_return = instruction.is_return();
     node.is_unknown = instruction.info.meta.category == ZYDIS_CATEGORY_RET && !node.is_return;
@@ -174,9 +195,13 @@ class GraphBuilder {
 
   void go_to(Node& node, const Referent& referent) {
     const ElfSymbol* symbol = referent.symbol;
+    if (symbol != nullptr && symbol->name == x86::abi::kReturnThunk && !node.is_call) {
+      node.is_return = true;
+      return;
+    }
     if (referent.place) note(*referent.place, node.is_call ? Entry::call : Entry::jump, node);
     if (symbol != nullptr && symbol->never_returns()) {
-      node.usage.reads |= x86::abi::kArguments;
+      usage_.reads |= x86::abi::kArguments;
       return;
     }
     if (referent.place) node.target = node_at(*referent.place);
@@ -187,11 +212,11 @@ class GraphBuilder {
                       (referent.place ? node.is_call && !graph_.starts.contains(*referent.place)
                                       : !node.leaves_file || is_lost);
     if (!referent.place && !node.is_unknown && !is_profiler_hook(symbol)) {
-      node.usage.writes |= x86::abi::kCallerSaved - x86::abi::kMicrosoftCalleeSaved;
+      usage_.writes |= x86::abi::kCallerSaved - x86::abi::kMicrosoftCalleeSaved;
     }
     if (object_.is_linked() && !referent.place && symbol != nullptr && !is_profiler_hook(symbol))
       node.import = import_of(*symbol);
-    if (node.import != Import::unknown) node.usage.writes |= x86::abi::kCallerSaved;
+    if (node.import != Import::unknown) usage_.writes |= x86::abi::kCallerSaved;
   }
 
   void note(Place place, Entry kind, const Node& from) {
@@ -204,10 +229,12 @@ class GraphBuilder {
       pending_.pop_back();
       const Node node = decode(id);  // This adds nodes.
       graph_.nodes[id] = node;
+      graph_.nodes[id].usage = &*graph_.usages->insert(usage_).first;
     }
   }
 
   void add_landing_pads(const binary::UnwindEntry& entry) {
+    if (in_code(entry.code.start()) && is_far(entry.code.start())) return;
     const auto sites = binary::read_call_sites(object_, entry);
     if (!sites) {
       graph_.routines[graph_.routine_at(entry.code.start())].has_unknown_targets = true;
@@ -242,16 +269,13 @@ class GraphBuilder {
 
   void sort_nodes() {
     std::vector<NodeId> new_ids(graph_.nodes.size());
-    std::vector<Node> sorted;
-    sorted.reserve(graph_.nodes.size());
+    NodeId count = 0;
     for (const std::vector<NodeId>& ids : std::exchange(node_ids_, {})) {
       for (const NodeId id : ids) {
-        if (id == kNoNode) continue;
-        new_ids[id] = static_cast<NodeId>(sorted.size());
-        sorted.push_back(graph_.nodes[id]);
+        if (id != kNoNode) new_ids[id] = count++;
       }
     }
-    graph_.nodes = std::move(sorted);
+    std::ranges::sort(graph_.nodes, {}, &Node::place);
     change_edges([&](NodeId& id) { id = id == kNoNode ? id : new_ids[id]; });
   }
 
@@ -274,6 +298,8 @@ class GraphBuilder {
   FlowGraph graph_;
   std::vector<std::vector<NodeId>> node_ids_;  ///< By section and address.
   std::vector<NodeId> pending_;
+  std::set<RoutineId> near_;    ///< The routines to decode. Empty for all.
+  x86::Usage usage_;            ///< Of the node that is being decoded.
   std::vector<Place> entries_;  ///< By routine.
 };
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -25,8 +27,8 @@ enum class Import : uint8_t { unknown, of_glibc, of_integers, of_floats };
 /// One instruction. With nothing set, control ends there, as at a trap.
 struct Node {
   Place place;
+  const x86::Usage* usage = nullptr;  ///< One of the graph's `usages`.
   RoutineId routine = 0;
-  x86::Usage usage;
   NodeId next = kNoNode;         ///< Where it falls through to, or where a call returns to.
   NodeId target = kNoNode;       ///< Where it jumps or calls to, in this file.
   NodeId landing_pad = kNoNode;  ///< Where it goes if it throws.
@@ -84,6 +86,7 @@ struct FlowGraph {
   std::vector<EntryPoint> entry_points;     ///< Sorted.
   std::vector<Routine> routines;
   std::map<Place, RoutineId> starts;  ///< Of every routine and cold part.
+  std::unique_ptr<std::set<x86::Usage>> usages = std::make_unique<std::set<x86::Usage>>();
   bool loads_mxcsr = false;
 
   /// The place must be in a section of code.
@@ -96,6 +99,7 @@ struct FlowGraph {
   [[nodiscard]] std::span<const EntryPoint> entry_points_in(const binary::Extent& extent) const;
 };
 
+/// If the file is large and has a focus, a routine far from that is one node, like an import.
 FlowGraph build_flow_graph(const binary::File& file);
 
 }  // namespace supo::analysis

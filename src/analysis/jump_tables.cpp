@@ -62,6 +62,10 @@ class TableFinder {
         is_label_taken_[graph.routine_at(entry.place)] = true;
       }
     }
+    for (const binary::Section& section : object.sections) {
+      if (section.is_code() || (section.flags & SHF_ALLOC) == 0) continue;
+      for (const binary::ElfRelocation& relocation : section.relocations) note_label(relocation);
+    }
   }
 
   void run() {
@@ -87,9 +91,24 @@ class TableFinder {
   }
 
  private:
+  /// Position-independent code has a table of these for a computed goto.
+  void note_label(const binary::ElfRelocation& relocation) {
+    if (relocation.type != R_X86_64_64 && relocation.type != R_X86_64_RELATIVE) return;
+    const std::optional<Place> place = object_.target_of(relocation);
+    const NodeId id = place ? graph_.node_at(*place) : kNoNode;
+    if (id == kNoNode || graph_.routines[graph_.nodes[id].routine].entry == id) return;
+    labels_in_data_[graph_.nodes[id].routine].insert(id);
+    is_joined_[id] = true;
+  }
+
   void resolve(NodeId jump) {
     Node& node = graph_.nodes[jump];
     node.table = table_of(jump);
+    if (const auto labels = labels_in_data_.find(routine_);
+        node.table == kNoTable && labels != labels_in_data_.end() && is_tail_call(jump)) {
+      node.table = add_table(labels->second);
+      node.leaves_file = true;
+    }
     node.is_unknown = node.table == kNoTable;
     graph_.routines[routine_].has_unknown_targets |= node.is_unknown && !is_tail_call(jump);
   }
@@ -138,7 +157,7 @@ class TableFinder {
   /// The instruction that last writes the register on the only way to `id`, or kNoNode.
   [[nodiscard]] NodeId writer_of(RegisterSet reg, NodeId id) const {
     for (; id > 0 && !is_joined_[id] && graph_.nodes[id - 1].next == id; --id) {
-      if (graph_.nodes[id - 1].usage.writes.overlaps(reg)) return id - 1;
+      if (graph_.nodes[id - 1].usage->writes.overlaps(reg)) return id - 1;
     }
     return kNoNode;
   }
@@ -232,7 +251,7 @@ class TableFinder {
       const TableId table = data ? read_table(*data, Entries::distances) : kNoTable;
       if (table == kNoTable) continue;
       loaded_by_[id] = table;
-      bases_ |= graph_.nodes[id].usage.writes;
+      bases_ |= graph_.nodes[id].usage->writes;
       all.insert(graph_.tables[table].begin(), graph_.tables[table].end());
     }
     any_table_ = all.empty() || takes_label ? kNoTable : add_table(all);
@@ -280,6 +299,7 @@ class TableFinder {
   std::set<Place>
       bases_of_jumps_;  ///< The starts of the tables of distances that are plainly used.
   std::vector<bool> is_label_taken_;  ///< By routine: code holds an address in its middle.
+  std::map<RoutineId, std::set<NodeId>> labels_in_data_;
 
   // Of the routine at hand:
   RoutineId routine_ = 0;

@@ -125,7 +125,7 @@ Summary Liveness::summarise(const FlowGraph& graph, const Node& node) const {
     taken.reads |= summary(graph.routines[callee].entry).reads;
   }
   const Summary next = summary(node.next);
-  const Summary own{node.usage.reads, kEverything - node.usage.kills, node.usage.writes, true};
+  const Summary own{node.usage->reads, kEverything - node.usage->kills, node.usage->writes, true};
   Summary rest = node.is_call ? in_sequence(taken, next) : either(taken, next);
   if (node.next == kNoNode &&
       (node.is_call || (node.target == kNoNode && node.table == kNoTable && !taken.returns))) {

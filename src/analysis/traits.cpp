@@ -55,7 +55,8 @@ class TraitFinder {
       : file_(file), function_(function), analysis_(FileAnalysis::of(file)), results_(results) {}
 
   FunctionTraits find() && {
-    const auto& [graph, liveness] = *analysis_;
+    const FlowGraph& graph = analysis_->graph;
+    const Liveness& liveness = analysis_->liveness();
     for (const binary::Extent& part : file_.parts(function_)) {
       for (NodeId id = graph.node_at(part.start()); id < graph.nodes.size(); ++id) {
         const auto [section, address] = graph.nodes[id].place;
@@ -96,8 +97,8 @@ class TraitFinder {
     traits_.synchronises |= is_synchronising(instruction);
     spilled_ |= instruction.spilled_register();
     if (!node.is_call && !instruction.is_direct_transfer() &&
-        node.usage.reads != RegisterSet::everything()) {
-      read_ |= node.usage.reads;
+        node.usage->reads != RegisterSet::everything()) {
+      read_ |= node.usage->reads;
     }
     for (const ZydisDecodedOperand& operand : instruction.all_operands()) {
       if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
@@ -113,7 +114,8 @@ class TraitFinder {
   }
 
   void note_tail_call(const Node& node) {
-    const auto& [graph, liveness] = *analysis_;
+    const FlowGraph& graph = analysis_->graph;
+    const Liveness& liveness = analysis_->liveness();
     if (node.is_call || node.target == kNoNode || graph.nodes[node.target].routine == node.routine)
       return;
     RegisterSet read = liveness.summary(node.target).reads;
@@ -175,17 +177,17 @@ class TraitFinder {
   }
 
   void note_unread_write(const Node& node, const PlacedInstruction& instruction) {
-    const RegisterSet reads = node.usage.reads;
-    const RegisterSet written = node.usage.kills - RegisterSet::status_flags();
+    const RegisterSet reads = node.usage->reads;
+    const RegisterSet written = node.usage->kills - RegisterSet::status_flags();
     const bool is_move = instruction.info.meta.category == ZYDIS_CATEGORY_DATAXFER;
     const bool makes_constant =
         !node.is_call && instruction.info.mnemonic != ZYDIS_MNEMONIC_VZEROUPPER &&
         std::ranges::none_of(instruction.all_operands(), is_memory) &&
         !instruction.relative_field() && (reads.empty() || (is_move && constants_.contains(reads)));
-    constants_ = makes_constant ? constants_ | written : constants_ - node.usage.writes;
+    constants_ = makes_constant ? constants_ | written : constants_ - node.usage->writes;
     if (node.is_call || node.target != kNoNode || node.next == kNoNode) constants_ = {};
 
-    const Summary after = analysis_->liveness.summary(node.next);
+    const Summary after = analysis_->liveness().summary(node.next);
     const RegisterSet unread = written.widened() - after.reads.widened();
     restored_ |= instruction.reloaded_register() & unread & after.passes;
     if (instruction.reloaded_register().empty() && (is_move || makes_constant)) unread_ |= unread;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <regex>
 #include <set>
 
 #include "binary/listing.hpp"
@@ -135,6 +136,31 @@ std::string preprocess(const std::filesystem::path& path) {
   return read_file(output);
 }
 
+Bytes assemble_listing(const std::filesystem::path& path, const std::string& text) {
+  const std::string name = path.string();
+  const Listing listing = tidy_listing(path.extension() == ".S" ? preprocess(path) : text, name);
+  std::set<std::string> included;
+  check_includes(listing::read_statements(listing.text), path.parent_path(), included);
+  try {
+    return restore_names(assemble_in(listing.text, name, "." / path.parent_path()), listing, name);
+  } catch (const Error& error) {
+    throw Error(explain(error.what(), listing, text));
+  }
+}
+
+/// By lines such as "  1f:  48 89 e5  mov ..." and "0x1139 <+4>:  mov ...".
+std::string_view disassembler_of(std::string_view text) {
+  constexpr size_t kStartOfLine = 80;
+  const std::regex objdump(R"(^([0-9a-f]{8,} <.*>:|[0-9a-f]+:\s+([0-9a-f]{2} )+\s))");
+  const std::regex gdb(R"(^(=> *)?0x[0-9a-f]+ <.*\+[0-9]+>:)");
+  for (const std::string& line : split(text, "\n")) {
+    const std::string start(trim(line).substr(0, kStartOfLine));
+    if (std::regex_search(start, objdump)) return "objdump";
+    if (std::regex_search(start, gdb)) return "gdb";
+  }
+  return "";
+}
+
 }  // namespace
 
 Bytes assemble(std::string_view text, std::string_view name) {
@@ -153,13 +179,17 @@ Bytes assemble_file(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos) {
     fail("{}: not assembly text; if it is an object file, name it .o", name);
   }
-  const Listing listing = tidy_listing(path.extension() == ".S" ? preprocess(path) : text, name);
-  std::set<std::string> included;
-  check_includes(listing::read_statements(listing.text), path.parent_path(), included);
   try {
-    return restore_names(assemble_in(listing.text, name, "." / path.parent_path()), listing, name);
-  } catch (const Error& error) {
-    throw Error(explain(error.what(), listing, text));
+    return assemble_listing(path, text);
+  } catch (const Error&) {
+    if (const std::string_view tool = disassembler_of(text); !tool.empty()) {
+      fail(
+          "{}: this is {}'s disassembly, whose addresses and bytes no assembler reads; give supo "
+          "the "
+          "binary file itself, or the compiler's -S output",
+          name, tool);
+    }
+    throw;
   }
 }
 

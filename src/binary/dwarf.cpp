@@ -17,6 +17,7 @@
 #include <map>
 #include <memory>
 
+#include "binary/compression.hpp"
 #include "binary/dwarf_index.hpp"
 #include "binary/dwarf_sharing.hpp"
 #include "binary/dwarf_types.hpp"
@@ -42,7 +43,7 @@ class Session {
     static constexpr Dwfl_Callbacks kCallbacks{.find_debuginfo = kFindNoSeparateFile,
                                                .section_address = dwfl_offline_section_address};
     const Descriptor image(memfd_create("elf", MFD_CLOEXEC));
-    const Bytes& bytes = file.debug_bytes();
+    const Bytes bytes = readable_image(file);
     if (!image.write_all({reinterpret_cast<const char*>(bytes.data()), bytes.size()})) {
       fail("{}: cannot copy it to read its DWARF: {}", file.path().string(), std::strerror(errno));
     }
@@ -76,11 +77,22 @@ class Session {
   dwarf::Globals& globals() { return globals_; }
   [[nodiscard]] const Producer& file_producer() const { return producer_; }
   [[nodiscard]] bool may_have_unread_unit() const { return may_have_unread_unit_; }
-  [[nodiscard]] std::vector<Entry> units_at(Dwarf_Addr address) const { return units_.at(address); }
+
+  /// With the unit of a .dwo file for each skeleton, if libdw finds it and its id is right.
+  [[nodiscard]] std::vector<Entry> units_at(Dwarf_Addr address) const {
+    std::vector<Entry> units = units_.at(address);
+    for (Entry& unit : units) {
+      uint8_t type = 0;
+      Dwarf_Die split{};
+      dwarf_cu_info(unit.die()->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+      if (type == DW_UT_skeleton && split.addr != nullptr) unit = Entry(split);
+    }
+    return units;
+  }
 
   std::vector<Entry> functions_at(Dwarf_Addr address) {
     std::vector<Entry> found;
-    for (const Entry& unit : units_.at(address)) {
+    for (const Entry& unit : units_at(address)) {
       const auto [functions, is_new] = functions_.try_emplace(unit.identity());
       const auto add = [](Dwarf_Die* die, void* index) -> int {
         static_cast<AddressIndex*>(index)->add(Entry(*die));
@@ -104,6 +116,12 @@ class Session {
 
  private:
   static constexpr auto kFindNoSeparateFile = [](auto... /*unused*/) { return -1; };
+
+  static Bytes readable_image(const File& file) try {
+    return without_zstd_sections(file.debug_bytes());
+  } catch (const Unsupported&) {
+    return file.debug_bytes();
+  }
 
   static bool has_units(const File& file) {
     const auto holds_units = [](const Section& section) {
@@ -180,7 +198,9 @@ bool has_known_language(const Entry& entry) {
 }
 
 bool is_skeleton(const Entry& unit) {
-  return unit.has(DW_AT_dwo_name) || unit.has(DW_AT_GNU_dwo_name);
+  uint8_t type = 0;
+  dwarf_cu_info(unit.die()->cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return type != DW_UT_split_compile && (unit.has(DW_AT_dwo_name) || unit.has(DW_AT_GNU_dwo_name));
 }
 
 std::vector<Entry> children_with_tag(const Entry& function, int tag) {
@@ -204,18 +224,30 @@ Entry source_entry(const Entry& function) {
   return is_instance ? function.origin().value_or(function) : function;
 }
 
+/// Rust passes these as C does. It splits or packs aggregates, and extends no narrow integer.
+bool is_word(const CType& type) {
+  using enum CType::Kind;
+  return (type.kind == integer || type.kind == floating || type.kind == pointer) &&
+         (type.size == 4 || type.size == 8);
+}
+
 std::optional<Prototype> read_prototype(const Entry& function) {
   const Entry source = source_entry(function);
   const std::vector<Entry> parameters = parameters_of(source);
   const bool records_types = function.has(DW_AT_prototyped) || function.has(DW_AT_type) ||
                              (!parameters.empty() && parameters[0].has(DW_AT_type));
-  if (!records_types || !(is_c(source) || is_cpp(source))) return std::nullopt;
+  const bool is_rust = has_language(source, {DW_LANG_Rust});
+  if (!records_types || !(is_c(source) || is_cpp(source) || is_rust)) return std::nullopt;
 
   Prototype prototype{std::string(function.name()), dwarf::type_of(function)};
   for (const Entry& parameter : parameters) {
     prototype.parameters.push_back({std::string(parameter.name()), dwarf::type_of(parameter)});
   }
   prototype.is_variadic = !children_with_tag(source, DW_TAG_unspecified_parameters).empty();
+  if (is_rust &&
+      ((prototype.result.kind != CType::Kind::none && !is_word(prototype.result)) ||
+       !std::ranges::all_of(prototype.parameters, [](const auto& it) { return is_word(it.type); })))
+    return std::nullopt;
   return prototype;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "binary/compression.hpp"
 #include "support/error.hpp"
 
 namespace supo::binary {
@@ -16,6 +17,10 @@ void check_kind(std::string_view name, std::span<const uint8_t> image) {
   }
   if (text.starts_with("BC\xc0\xde")) {
     fail("{}: holds LLVM bitcode and no machine code; compile it without -flto", name);
+  }
+  for (const std::string_view command : {"GROUP", "INPUT", "/* GNU ld script", "OUTPUT_FORMAT"}) {
+    if (text.starts_with(command))
+      fail("{}: a linker script, and no code; give one of the files that it names", name);
   }
   if (!text.starts_with(ELFMAG)) {
     fail("{}: not an ELF file; give an object file, a program, a library or an assembly file (.s)",
@@ -93,6 +98,8 @@ uint64_t ElfTables::offset_of_name(size_t section) const {
 }
 
 Bytes ElfTables::decompress(size_t section) {
+  if (const std::span<const uint8_t> stored = sections().at(section).bytes; is_zstd_section(stored))
+    return decompress_zstd(stored.subspan(sizeof(Elf64_Chdr)));
   if (elf_compress(elf_getscn(elf(), section), 0, 0) < 0) {
     fail<Unsupported>("a section cannot be decompressed: {}", elf_errmsg(-1));
   }

@@ -144,7 +144,8 @@ class Extractor {
 
   /// A thunk, or a local label that is no function's entry, may read any register or flag.
   [[nodiscard]] bool has_private_convention(const Reference& reference) const {
-    if (reference.symbol != nullptr && reference.symbol->is_thunk()) return true;
+    if (reference.symbol != nullptr && reference.symbol->is_thunk())
+      return reference.symbol->name != x86::abi::kReturnThunk;
     if (!reference.is_transfer || (reference.symbol != nullptr && !reference.symbol->is_local)) {
       return false;
     }
@@ -221,14 +222,18 @@ class Extractor {
 
 }  // namespace
 
-BoundCode extract_code(const Object& object, const FunctionTable& table, const Function& function) {
-  if (table.is_fragment(extent_of(function).start())) {
-    fail<Unsupported>("it is a part of another function, and follows no calling convention");
-  }
+void check_size(const Function& function) {
   if (function.size > kMaxFunctionSize) {
     fail<Unsupported>("it is larger than the limit of {} MiB for a function",
                       kMaxFunctionSize >> 20);
   }
+}
+
+BoundCode extract_code(const Object& object, const FunctionTable& table, const Function& function) {
+  if (table.is_fragment(extent_of(function).start())) {
+    fail<Unsupported>("it is a part of another function, and follows no calling convention");
+  }
+  check_size(function);
   return Extractor(object, table, table.parts(function)).extract();
 }
 

@@ -10,4 +10,7 @@ BoundCode extract_code(const Object& object, const FunctionTable& table, const F
 /// The same for some whole instructions, but direct jumps and calls stay as the file has them.
 BoundCode extract_stretch(const Object& object, const Extent& stretch);
 
+/// Throws Unsupported if it is too large to be worth decoding.
+void check_size(const Function& function);
+
 }  // namespace supo::binary

@@ -8,34 +8,16 @@
 #include "binary/assembler.hpp"
 #include "binary/debug_file.hpp"
 #include "binary/extract.hpp"
+#include "binary/symbol_names.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "support/word_list.hpp"
 
 namespace supo::binary {
 namespace {
 
 constexpr size_t kMostNamesShown = 4;
-
-/// "ns::f<int>" for "int ns::f<int>(int) const" and for "ns::f<int>(int) [clone .isra.0]".
-std::string_view without_parameters(std::string_view name) {
-  const size_t close = name.rfind(')');
-  if (close == std::string_view::npos) return name;
-  size_t open = close;
-  for (int depth = 1; depth > 0 && open > 0;) {
-    --open;
-    depth += name[open] == ')' ? 1 : name[open] == '(' ? -1 : 0;
-  }
-  name = name.substr(0, open);
-  // Only a template's name begins with its result type.
-  if (!name.ends_with('>') || name.find("operator") != std::string_view::npos) return name;
-  int depth = 0;
-  for (size_t i = name.size(); i-- > 0;) {
-    depth += name[i] == '>' || name[i] == ')' ? 1 : name[i] == '<' || name[i] == '(' ? -1 : 0;
-    if (depth == 0 && name[i] == ' ') return name.substr(i + 1);
-  }
-  return name;
-}
 
 std::string without_spaces(std::string_view text) {
   std::string result(text);
@@ -55,6 +37,14 @@ bool has_demangled_name(const Function& function, std::string_view name) {
 bool has_short_name(const Function& function, std::string_view name) {
   return without_spaces(without_parameters(function.demangled)) == without_spaces(name);
 }
+
+bool has_path_ending(const Function& function, std::string_view name) {
+  return name.find('(') == std::string_view::npos && function.demangled != function.name &&
+         ("::" + plain_path(function.demangled)).ends_with(fmt::format("::{}", name));
+}
+
+/// From the most exact to the least.
+constexpr std::array kWaysToName{has_symbol, has_demangled_name, has_short_name, has_path_ending};
 
 std::string list_names(std::span<const Function* const> functions) {
   std::vector<std::string> names;
@@ -119,8 +109,8 @@ File choose_member(const std::filesystem::path& path, std::vector<Member> member
     const File file = File::from_bytes(fmt::format("{}({})", path.string(), member.name),
                                        std::move(member.image));
     const auto is_wanted = [&](const Function& function) {
-      return name.empty() || has_symbol(function, name) || has_demangled_name(function, name) ||
-             has_short_name(function, name);
+      return name.empty() ||
+             std::ranges::any_of(kWaysToName, [&](auto has) { return has(function, name); });
     };
     if (std::ranges::any_of(file.functions(), is_wanted)) found.push_back(file);
     all.insert(all.end(), file.functions().begin(), file.functions().end());
@@ -145,9 +135,24 @@ struct File::Contents {
   Bytes debug_image;
   Object object;
   FunctionTable table;
-  mutable std::once_flag is_analysed;
-  mutable std::shared_ptr<const void> analysis;
 };
+
+struct File::Analysis {
+  std::optional<Function> focus;
+  std::once_flag is_made;
+  std::shared_ptr<const void> result;
+};
+
+File::File(std::shared_ptr<const Contents> contents)
+    : contents_(std::move(contents)), analysis_(std::make_shared<Analysis>()) {}
+
+File File::focused_on(const Function& function) const {
+  File copy(contents_);
+  copy.analysis_->focus = function;
+  return copy;
+}
+
+const std::optional<Function>& File::focus() const { return analysis_->focus; }
 
 File File::open(const std::filesystem::path& path) { return open(path, {}); }
 
@@ -160,10 +165,12 @@ File File::open(const std::filesystem::path& path, std::string_view function) {
     return from_bytes(path, assemble_file(path));
   }
   const std::string image = read_file(path);
-  if (extension == ".c" || extension == ".cc" || extension == ".cpp") {
-    fail("{}: {}; compile it with -c and give the object file", path.string(),
-         extension == ".c" ? "this command takes no source code" : "C++ source is not read");
-  }
+  if (is_among(extension, ".c .cc .cpp .cxx"))
+    fail("{}: this command takes no source code; compile it with -c and give the object file",
+         path.string());
+  if (extension == ".rs")
+    fail("{}: Rust source is not read; build it with -g and give the program or the library",
+         path.string());
   if (is_archive(image)) return choose_member(path, read_archive(path, image), function);
   return from_bytes(path, Bytes(image.begin(), image.end()));
 }
@@ -196,14 +203,14 @@ bool File::is_fragment(const Function& function) const {
 
 std::shared_ptr<const void> File::analysis(
     const std::function<std::shared_ptr<const void>()>& make) const {
-  std::call_once(contents_->is_analysed, [&] { contents_->analysis = make(); });
-  return contents_->analysis;
+  std::call_once(analysis_->is_made, [&] { analysis_->result = make(); });
+  return analysis_->result;
 }
 
 const Function& File::find(std::string_view name) const {
   if (const std::optional<uint64_t> address = parse_address(name))
     return function_at(*this, *address);
-  for (const auto matches : {has_symbol, has_demangled_name, has_short_name}) {
+  for (const auto matches : kWaysToName) {
     std::vector<const Function*> found;
     for (const Function& function : functions()) {
       if (matches(function, name)) found.push_back(&function);

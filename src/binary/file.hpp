@@ -18,7 +18,7 @@ struct Extent;
 struct Object;
 
 struct Function {
-  std::string name;       ///< Its symbol, mangled if it is C++.
+  std::string name;       ///< Its symbol, mangled if it is C++ or Rust.
   std::string demangled;  ///< With parameters, such as "ns::f(int)"; `name` if that is not mangled.
   uint32_t section = 0;   ///< The ELF section index.
   uint64_t address = 0;   ///< The offset in the section; see Object::virtual_address().
@@ -83,11 +83,18 @@ class File {
   [[nodiscard]] std::shared_ptr<const void> analysis(
       const std::function<std::shared_ptr<const void>()>& make) const;
 
+  /// The same file, of which, if it is large, only the code around that function is analysed. That
+  /// is for finding a rewrite. To apply or check one, the whole file is analysed.
+  [[nodiscard]] File focused_on(const Function& function) const;
+  [[nodiscard]] const std::optional<Function>& focus() const;
+
  private:
   struct Contents;
-  explicit File(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+  struct Analysis;
+  explicit File(std::shared_ptr<const Contents> contents);
 
   std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<Analysis> analysis_;
 };
 
 }  // namespace supo::binary

@@ -10,27 +10,17 @@
 
 #include "binary/functions.hpp"
 
-#include <cxxabi.h>
 #include <elf.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <set>
 
 #include "binary/cold_parts.hpp"
 #include "binary/sweep.hpp"
+#include "binary/symbol_names.hpp"
 
 namespace supo::binary {
 namespace {
-
-std::string demangle(std::string_view symbol) {
-  std::string name(original_name(symbol));
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : name;
-}
 
 /// Lists the functions of one section, in order.
 class SectionScanner {

@@ -53,6 +53,16 @@ void lower_keywords(Statement& statement) {
   }
 }
 
+/// A typeset page has other signs for a minus, which GNU as would take for a part of a name.
+void restore_minus_signs(Statement& statement) {
+  if (statement.operands.find('"') != std::string::npos) return;
+  for (const std::string_view dash :
+       {"\u2212", "\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\uff0d"}) {
+    for (size_t at = 0; (at = statement.operands.find(dash, at)) != std::string::npos;)
+      statement.operands.replace(at, dash.size(), "-");
+  }
+}
+
 class Renamer {
  public:
   explicit Renamer(Listing& listing) : stand_ins_(listing.stand_ins) {}
@@ -278,6 +288,7 @@ Listing tidy_listing(std::string_view text, std::string_view name) {
   for (Statement& each : statements) {
     if (lacks_directives && each.follows_semicolon) each = {.kind = comment, .line = each.line};
     lower_keywords(each);
+    restore_minus_signs(each);
   }
   const Statements as_written = statements;
   Renamer(tidy).rename(statements);

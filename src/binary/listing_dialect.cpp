@@ -84,6 +84,10 @@ class DialectChecker {
     if (statement.kind == Statement::Kind::label || statement.kind == Statement::Kind::comment)
       return;
     check_semicolon(statement);
+    // U+2000 to U+2FFF are punctuation and mathematical signs.
+    if (statement.operands.find('\xe2') != std::string::npos &&
+        statement.operands.find('"') == std::string::npos)
+      reject("GNU as takes a typographic sign for a part of a name; type it again in ASCII");
     if (const std::string name = equated_name(statement); !name.empty()) {
       equated_so_far_.insert(name);
     } else if (statement.kind == Statement::Kind::directive) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "binary/compression.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -18,8 +19,9 @@ constexpr std::string_view kMagic = "PERFILE2";
 constexpr uint64_t kPipeHeaderBytes = 16;
 constexpr uint64_t kTracingFeature = 1 << 1;
 constexpr uint64_t kBuildIdFeature = 1 << 2;
-constexpr uint64_t kCompressedFeature = 1 << 27;
 constexpr uint32_t kTraceRecord = 71;  // Its data follows it.
+constexpr uint32_t kCompressedRecord = 81;
+constexpr uint32_t kPaddedCompressedRecord = 83;  // It begins with its size.
 constexpr size_t kBuildIdBytes = 20;
 constexpr uint16_t kHasBuildIdSize = 1 << 15;
 
@@ -56,6 +58,7 @@ class Fields {
     return load_unaligned<T>(take(sizeof(T)).rest_.data());
   }
   [[nodiscard]] std::string text() const { return std::string(rest_.substr(0, rest_.find('\0'))); }
+  [[nodiscard]] std::string_view bytes() const { return rest_; }
   [[nodiscard]] std::string hex() const { return to_hex(Bytes(rest_.begin(), rest_.end())); }
 
   /// The header and the body of a record.
@@ -73,6 +76,7 @@ class Fields {
 struct Event {
   uint64_t fields = 0;      ///< PERF_SAMPLE_IP and the like.
   bool stamps_all = false;  ///< Records other than samples end with some of those fields.
+  size_t counted = 0;       ///< The first event that counts the same thing.
 
   [[nodiscard]] bool has(uint64_t field) const { return (fields & field) != 0; }
   [[nodiscard]] uint64_t bytes_of(uint64_t some) const {
@@ -95,9 +99,6 @@ class Reader {
     const auto data = header.next<Region>();
     header.next<Region>();
     const auto features = header.next<uint64_t>();
-    if ((features & kCompressedFeature) != 0) {
-      fail("{}: the profile is compressed; record it without -z", name_);
-    }
     for (Fields rest = file_.at(events); rest.size() > 0;) read_event(rest.take(event_bytes));
     // perf fills in the size only when it ends properly.
     file_.require(!events_.empty() && data.size != 0);
@@ -108,6 +109,7 @@ class Reader {
       read_build_ids(file_.at(entry.next<Region>()));
     }
     read_records(records);
+    if (!compressed_.empty()) read_compressed();
     recording_.events = events_.size();
     std::ranges::stable_sort(recording_.records, {}, &Record::time);
     return std::move(recording_);
@@ -119,10 +121,16 @@ class Reader {
     for (Fields ids = file_.at(entry.last(sizeof(Region)).next<Region>()); ids.size() > 0;) {
       event_by_id_[ids.next<uint64_t>()] = events_.size();
     }
-    entry.take(offsetof(perf_event_attr, sample_type));
+    // A hybrid processor has an event for each kind of core, named in the top half of `config`.
+    const auto attributes =
+        entry.take(offsetof(perf_event_attr, sample_type)).next<std::array<uint32_t, 4>>();
+    const size_t counted =
+        attributes[0] == PERF_TYPE_HARDWARE
+            ? hardware_events_.try_emplace(attributes[2], events_.size()).first->second
+            : events_.size();
     const auto fields = entry.next<uint64_t>();
     entry.next<uint64_t>();
-    events_.push_back({fields, (entry.next<uint64_t>() & kSampleIdAll) != 0});
+    events_.push_back({fields, (entry.next<uint64_t>() & kSampleIdAll) != 0, counted});
   }
 
   void read_build_ids(Fields table) {
@@ -146,10 +154,22 @@ class Reader {
         case PERF_RECORD_COMM:
           if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) add(body, Exec{});
           break;
+        case kPaddedCompressedRecord: body = body.take(body.next<uint64_t>()); [[fallthrough]];
+        case kCompressedRecord:
+          std::ranges::copy(body.bytes(), std::back_inserter(compressed_));
+          break;
         case kTraceRecord: rest.take(body.next<uint64_t>()); break;
         default: break;
       }
     }
+  }
+
+  /// They are one stream of records, cut anywhere.
+  void read_compressed() try {
+    const Bytes plain = decompress_zstd(compressed_);
+    read_records(Fields(name_, {reinterpret_cast<const char*>(plain.data()), plain.size()}));
+  } catch (const Unsupported& problem) {
+    fail("{}: {}; record it again", name_, problem.what());
   }
 
   /// The records that perf makes up itself belong to the first.
@@ -173,7 +193,7 @@ class Reader {
     const Event& event = events_[index];
     if (!event.has(PERF_SAMPLE_IP)) return;
     body.take(event.bytes_of(PERF_SAMPLE_IDENTIFIER));
-    Record record{.what = Sample{body.next<uint64_t>(), index}};
+    Record record{.what = Sample{body.next<uint64_t>(), event.counted}};
     if (event.has(PERF_SAMPLE_TID)) record.process = static_cast<uint32_t>(body.next<uint64_t>());
     if (event.has(PERF_SAMPLE_TIME)) record.time = body.next<uint64_t>();
     recording_.records.push_back(record);
@@ -221,6 +241,8 @@ class Reader {
   std::map<uint64_t, size_t> event_by_id_;
   std::map<std::string, std::string> build_ids_;  ///< By path.
   std::map<std::pair<std::string, std::string>, size_t> files_;
+  std::map<uint64_t, size_t> hardware_events_;  ///< The first that counts each thing.
+  Bytes compressed_;
   Recording recording_;
 };
 

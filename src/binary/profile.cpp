@@ -47,7 +47,8 @@ bool has_same_name(const perf::LoadedFile& loaded, const File& file) {
 /// Which of the recording's files are `file`.
 std::vector<bool> find_copies(const fs::path& path, const perf::Recording& recording,
                               const File& file) {
-  const std::string id = build_id(file.object().sections);
+  constexpr size_t kDigitsKept = 40;
+  const std::string id = build_id(file.object().sections).substr(0, kDigitsKept);
   std::vector<bool> copies;
   bool has_namesake = false;
   for (const perf::LoadedFile& loaded : recording.files) {

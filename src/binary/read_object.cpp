@@ -3,6 +3,7 @@
 
 #include "binary/eh_frame.hpp"
 #include "binary/elf_tables.hpp"
+#include "binary/go_functions.hpp"
 #include "binary/linked.hpp"
 #include "binary/relocation_formats.hpp"
 #include "support/error.hpp"
@@ -79,7 +80,10 @@ Object read_object(std::string_view name, Bytes& image, std::span<uint8_t> debug
   std::optional<std::vector<UnwindEntry>> entries = read_eh_frame(object);
   if (!entries) fail_as_corrupt(name, "unwind data");
   object.unwind_entries = std::move(*entries);
-  if (object.is_linked()) invent_function_symbols(object);
+  if (object.is_linked()) {
+    add_go_functions(name, object);
+    invent_function_symbols(object);
+  }
 
   make_names_unique(object.sections, [](const Section&) { return true; });
   make_names_unique(object.symbols,

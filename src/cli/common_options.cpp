@@ -58,15 +58,19 @@ OptionGroup target_options() {
   OptionGroup group{
       "The function and its contract",
       {{"target", "FILE",
-        "An x86-64 ELF file, assembly in either syntax, C source, or numpy in a .py file"},
-       {"function", "NAME", "A symbol, or a C++ name with or without its parameters"},
+        "An x86-64 ELF file, assembly in either syntax, C or C++ source, or numpy in a .py file"},
+       {"function", "NAME",
+        "A symbol, or a C++ or Rust name with or without its path and parameters"},
        {"signature", "PROTOTYPE", "Its C prototype; not needed if it was compiled with -g"},
        {"live-out", "REGS", "Its outputs, such as 'eax, zf'"},
        {"assume", "EXPR", "A precondition in C, such as 'n < 64' or 'p % 32 == 0'", true},
        {"fp", "MODE", "How floating point must agree: exact (default), reassociate, ulp:N or real"},
-       {"cc", "PROGRAM", "The compiler for C source (default: cc)"},
+       {"cc", "PROGRAM", "The compiler for source (default: cc or c++)"},
        {"cflags", "FLAGS",
-        "Its options, after -O2 -ffp-contract=off. An -march is the default of --cpu"}}};
+        "Its options, after -O2 -ffp-contract=off. An -march is the default of --cpu"},
+       {"compile-commands", "FILE",
+        "Take the source's flags from this compile_commands.json, or none (default: the "
+        "nearest)"}}};
   std::ranges::copy(rule_options(), std::back_inserter(group.options));
   return group;
 }
@@ -87,7 +91,8 @@ Target read_target(const Arguments& arguments) {
           .no_keep_accesses = policy.no_keep_accesses,
           .variable_time = policy.variable_time,
           .no_red_zone = policy.no_red_zone,
-          .region = arguments.offset("region")};
+          .region = arguments.offset("region"),
+          .compile_commands = arguments.text("compile-commands").value_or("")};
 }
 
 OptionGroup region_options() {
@@ -105,9 +110,11 @@ Option cpu_option(std::string_view purpose) {
 }
 
 x86::Cpu read_cpu(const Arguments& arguments) {
-  return driver::choose_cpu(
-      arguments.text("cpu").value_or(""),
-      {.cc = arguments.text("cc").value_or(""), .cflags = arguments.text("cflags").value_or("")});
+  return driver::choose_cpu(arguments.text("cpu").value_or(""),
+                            {.file = arguments.text("target").value_or(""),
+                             .cc = arguments.text("cc").value_or(""),
+                             .cflags = arguments.text("cflags").value_or(""),
+                             .compile_commands = arguments.text("compile-commands").value_or("")});
 }
 
 Option size_option() {
@@ -127,10 +134,15 @@ sandbox::InputSize read_size(const Arguments& arguments) {
   return size;
 }
 
+Detail read_detail(const Arguments& arguments) {
+  return arguments.has("verbose") ? Detail::full : Detail::brief;
+}
+
 OptionGroup general_options() {
   return {"General",
           {{"config", "FILE", "Read options from lines of `name = value`; the command line wins"},
            {"json", "", "Print one JSON document and nothing else"},
+           {"verbose", "", "Also list registers, invariants and the counts of moves"},
            {"quiet", "", "Show no progress"},
            {"help", "", "Show this help"}}};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "cli/layout.hpp"
 #include "sandbox/generate.hpp"
 #include "supo/supo.hpp"
 #include "x86/cpu.hpp"
@@ -26,5 +27,6 @@ Option size_option();
 sandbox::InputSize read_size(const Arguments& arguments);
 
 OptionGroup general_options();
+Detail read_detail(const Arguments& arguments);
 
 }  // namespace supo::cli

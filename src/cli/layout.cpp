@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "binary/symbol_names.hpp"
 #include "cli/terminal.hpp"
 #include "contract/describe.hpp"
 #include "support/text.hpp"
+#include "support/word_list.hpp"
 
 namespace supo::cli {
 namespace {
@@ -16,11 +18,11 @@ constexpr size_t kLabelWidth = 10;
 }  // namespace
 
 std::string hanging(std::string_view label, size_t column, std::string_view text) {
-  constexpr size_t kWidth = 100;
+  const size_t width = std::min<size_t>(terminal_width().value_or(SIZE_MAX), 100);
   std::string done;
   std::string line = fmt::format("{:{}}", label, column - 1);
   for (const std::string& word : split(printable(text), " ")) {
-    if (line.size() >= column && line.size() + 1 + word.size() > kWidth) {
+    if (line.size() >= column && line.size() + 1 + word.size() > width) {
       done += line + "\n";
       line.assign(column - 1, ' ');
     }
@@ -30,7 +32,8 @@ std::string hanging(std::string_view label, size_t column, std::string_view text
 }
 
 std::string title(const std::string& function, const std::optional<record::Place>& window) {
-  return window ? fmt::format("{}@{:#x}", function, window->offset) : function;
+  const std::string name = binary::demangle(function);
+  return window ? fmt::format("{}@{:#x}", name, window->offset) : name;
 }
 
 std::string field(std::string_view label, std::string_view text) {
@@ -64,8 +67,12 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
-std::string contract_fields(const contract::Contract& contract) {
-  return field("contract", describe(contract)) + field("hint", hint(contract).value_or(""));
+std::string contract_fields(const contract::Contract& contract, Detail detail) {
+  std::vector<std::string> lines = describe(contract);
+  std::erase_if(lines, [&](const std::string& line) {
+    return detail == Detail::brief && is_among(line, "inputs:* live* may* never*");
+  });
+  return field("contract", lines) + field("hint", hint(contract).value_or(""));
 }
 
 std::string counterexample_fields(const proof::Counterexample& counterexample) {

@@ -13,6 +13,9 @@
 
 namespace supo::cli {
 
+/// A brief report has no lists of registers, invariants or counts of moves.
+enum class Detail : uint8_t { brief, full };
+
 /// `label`, then `text` from `column` on, wrapped at spaces.
 std::string hanging(std::string_view label, size_t column, std::string_view text);
 
@@ -28,7 +31,7 @@ std::string wrapped_field(std::string_view label, std::string_view text);
 std::string table(const std::vector<std::vector<std::string>>& rows);
 
 /// The fields "contract" and "hint".
-std::string contract_fields(const contract::Contract& contract);
+std::string contract_fields(const contract::Contract& contract, Detail detail = Detail::full);
 
 /// The fields "input", "target" and "rewrite".
 std::string counterexample_fields(const proof::Counterexample& counterexample);

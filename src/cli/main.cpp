@@ -43,6 +43,10 @@ ExitStatus dispatch(const std::vector<std::string>& words) {
     for (const char* const option : {"output", "junit", "save-testcases", "llm-log"}) {
       if (const auto path = arguments.text(option)) leave_stdout_to(*path);
     }
+    const bool is_verbatim = arguments.has("prompt") || arguments.has("dot");
+    print_as(arguments.has("json") ? Format::json
+             : is_verbatim         ? Format::verbatim
+                                   : Format::report);
     return command.perform(arguments);
   }
   return ExitStatus::success;
@@ -56,6 +60,10 @@ int main(int argc, char** argv) {
   supo::hide_api_key();
   try {
     return static_cast<int>(dispatch({argv + 1, argv + argc}));
+  } catch (const std::bad_alloc&) {
+    std::cerr << "supo: out of memory; give it more, use fewer --threads, or take one --function "
+                 "or object file at a time\n";
+    return static_cast<int>(ExitStatus::bad_input);
   } catch (const std::exception& error) {
     std::cerr << "supo: " << printable(error.what()) << '\n';
     return static_cast<int>(ExitStatus::bad_input);

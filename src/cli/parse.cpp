@@ -6,9 +6,11 @@
 #include <sstream>
 
 #include "cli/command.hpp"
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/text_file.hpp"
+#include "support/word_list.hpp"
 
 namespace supo::cli {
 namespace {
@@ -69,7 +71,12 @@ void add(Arguments::Values& values, const Option& option, const std::string& val
   std::vector<std::string>& given = values[std::string(option.name)];
   if (value.empty() || value.starts_with("--")) fail("--{} needs a value", option.name);
   if (!given.empty() && !option.repeats) fail("--{} is given more than once", option.name);
-  given.push_back(value);
+  // No shell has seen a configuration file, nor looks after `--out=`.
+  const bool is_in_home = (value == "~" || value.starts_with("~/")) &&
+                          is_among(option.value, "FILE* DIR RECORD* BINARY PROGRAM");
+  if (is_in_home && environment("HOME").empty())
+    fail("--{} starts with ~, but HOME is not set", option.name);
+  given.push_back(is_in_home ? std::string(environment("HOME")) + value.substr(1) : value);
 }
 
 Arguments::Values parse_words(const Command& command, const std::vector<std::string>& words) {
@@ -110,11 +117,40 @@ std::string unquoted(const std::string& value) {
   return is_quoted ? value.substr(1, value.size() - 2) : value;
 }
 
+/// Boost starts a comment at any '#', so one in quotes is given to it as this.
+constexpr char kQuotedHash = '\0';
+
+std::string hide_quoted_hashes(std::string line) {
+  const size_t equals = line.find_first_of("=#");
+  if (equals == std::string::npos || line[equals] == '#') return line;
+  const size_t start = std::min(line.find_first_not_of(" \t", equals + 1), line.size());
+  const size_t end =
+      line[start] == '"' || line[start] == '\'' ? line.find(line[start], start + 1) : start;
+  for (size_t i = start; end != std::string::npos && i < end; ++i) {
+    if (line[i] == '#') line[i] = kQuotedHash;
+  }
+  // After a number or a quote, it can only start a comment.
+  const size_t hash = line.find('#');
+  if (hash != std::string::npos && hash > start &&
+      std::isspace(static_cast<unsigned char>(line[hash - 1])) == 0 && end == start &&
+      std::isdigit(static_cast<unsigned char>(line[start])) == 0 &&
+      !is_among(lower_case(line.substr(start, hash - start)), "true false")) {
+    fail(
+        "in '{}', put the value in quotes if '#' is a part of it, or a space before '#' if that "
+        "starts a comment",
+        trim(line));
+  }
+  return line;
+}
+
 Arguments::Values parse_config(const Command& command, std::string_view text) {
-  std::istringstream stream{std::string(text)};
+  std::stringstream stream;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) stream << hide_quoted_hashes(line) << '\n';
   Arguments::Values values;
   for (const po::option& given : po::parse_config_file(stream, {}, true).options) {
-    const std::string value = unquoted(join(given.value, " "));
+    std::string value = unquoted(join(given.value, " "));
+    std::ranges::replace(value, kQuotedHash, '#');
     const std::optional<Option> option = find_option(command, given.string_key);
     // One file serves every command.
     if (command_with(given.string_key) == nullptr) reject_option(command, given.string_key);

@@ -21,7 +21,7 @@ using ReplaceStatus = Replacement::Status;
 
 std::string_view name(ReplaceStatus status) {
   constexpr auto kNames =
-      std::to_array<std::string_view>({"replaced", "already applied", "refused"});
+      std::to_array<std::string_view>({"replaced", "already applied", "refused", "skipped"});
   return kNames[static_cast<size_t>(status)];
 }
 
@@ -35,8 +35,8 @@ std::string place_text(const Replacement& replacement) {
                      *replacement.address);
 }
 
-std::string replacement_text(const Replacement& replacement, bool shows_code) {
-  const bool is_refused = replacement.status == ReplaceStatus::refused;
+std::string replacement_text(const Replacement& replacement, bool shows_code, Detail detail) {
+  const bool is_refused = replacement.status >= ReplaceStatus::refused;
   std::string text =
       fmt::format("{}: {}\n",
                   styled(Style::heading, title(replacement.function, replacement.window)),
@@ -51,7 +51,7 @@ std::string replacement_text(const Replacement& replacement, bool shows_code) {
             field("after", x86::listing(replacement.after.program));
   }
   return text + field("verdict", name(replacement.proof->verdict)) +
-         field("covers", replacement.covers) + contract_fields(replacement.contract) +
+         field("covers", replacement.covers) + contract_fields(replacement.contract, detail) +
          field("assumes", replacement.proof->assumptions) +
          field("observed", contract::describe(replacement.proof->deviation)) +
          field("warning", replacement.warnings) + "\n";
@@ -92,10 +92,11 @@ boost::json::object timing_json(const driver::Timing& timing) {
           {"output", name(timing.output)}};
 }
 
-std::string result_text(const driver::ReplaceJob& job, const driver::ReplaceResult& result) {
+std::string result_text(const driver::ReplaceJob& job, const driver::ReplaceResult& result,
+                        Detail detail) {
   std::string text;
   for (const Replacement& replacement : result.replacements) {
-    text += replacement_text(replacement, job.is_dry_run);
+    text += replacement_text(replacement, job.is_dry_run, detail);
   }
   if (!result.holds()) return text + "Nothing was written, since a record was refused.\n";
   if (!result.tested.empty()) {
@@ -167,6 +168,7 @@ ExitStatus perform_replace(const Arguments& arguments) {
                          .accept = proof::parse_acceptance(arguments.list("accept")),
                          .is_forced = arguments.has("force"),
                          .is_dry_run = arguments.has("dry-run"),
+                         .skips_stale = arguments.has("skip-stale"),
                          .measure = measure_job(arguments),
                          .policy = read_policy(arguments)};
   for (const std::string& path : arguments.all("proof")) job.records.emplace_back(path);
@@ -174,7 +176,8 @@ ExitStatus perform_replace(const Arguments& arguments) {
   if (!job.is_dry_run || arguments.has("output")) job.output = arguments.required("output");
   job.config = arguments.text("config").value_or("");
   const driver::ReplaceResult result = driver::run_replace(job);
-  print(arguments.has("json") ? result_json(result) : result_text(job, result));
+  print(arguments.has("json") ? result_json(result)
+                              : result_text(job, result, read_detail(arguments)));
   const bool differs = result.timing && result.timing->output == driver::Timing::Output::differs;
   return result.holds() && !differs ? ExitStatus::success : ExitStatus::failure;
 }
@@ -189,6 +192,7 @@ Command replace_command() {
        {"output", "FILE", "The new file"},
        {"accept", "VERDICT", "Apply a weaker result too: bounded or tested", true},
        {"force", "", "Apply a rewrite even if the jump to it makes it slower"},
+       {"skip-stale", "", "Apply the records that still fit the file, and name the others"},
        {"dry-run", "", "Prove and show the changes, but write nothing"},
        {"measure", "COMMAND", "Time this with the old and the new file, for which {} stands"},
        {"runs", "N", "How often --measure runs each; 20 by default"}}};

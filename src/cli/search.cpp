@@ -196,7 +196,8 @@ ExitStatus search_with(const Arguments& arguments, cluster::Leader* leader) {
   };
   const auto on_outcome = [&](const driver::Outcome& outcome) {
     status.clear();
-    if (!arguments.has("json")) print(separator + outcome_text(outcome, job.settings));
+    if (!arguments.has("json"))
+      print(separator + outcome_text(outcome, job, read_detail(arguments)));
     separator = outcome.regions.empty() ? "" : "\n";
   };
   const auto on_warning = [&](std::string_view text) {
@@ -216,6 +217,8 @@ ExitStatus search_with(const Arguments& arguments, cluster::Leader* leader) {
   }
   const std::vector<driver::Outcome> outcomes =
       run_search(job, {on_progress, on_outcome, on_warning});
+  if (job.is_cancelled())
+    warn("the search was interrupted; the same command with --resume carries on");
   if (arguments.has("json")) {
     print(search_json(outcomes, job.settings));
     return ExitStatus::success;

@@ -12,6 +12,7 @@
 #include "output/artifact.hpp"
 #include "support/shell.hpp"
 #include "support/text.hpp"
+#include "support/word_list.hpp"
 #include "x86/print.hpp"
 
 namespace supo::cli {
@@ -41,7 +42,17 @@ std::string side_by_side(std::vector<std::string> left, std::vector<std::string>
   right.resize(left.size());
   std::vector<std::vector<std::string>> rows;
   for (size_t i = 0; i < left.size(); ++i) rows.push_back({left[i], right[i]});
-  return table(rows);
+  const std::string text = table(rows);
+  const auto fits = [](const std::string& line) {
+    return line.size() <= terminal_width().value_or(SIZE_MAX);
+  };
+  if (std::ranges::all_of(split(text, "\n"), fits)) return text;
+  std::string stacked;
+  for (const std::vector<std::string>& lines : {left, right}) {
+    for (const std::string& line : lines)
+      stacked += line.empty() ? "" : "  " + printable(line) + "\n";
+  }
+  return stacked;
 }
 
 std::string timing_text(const driver::Improvement& improvement) {
@@ -94,7 +105,8 @@ std::string model_field(const driver::Outcome& outcome, const search::Statistics
   return field("model", lines);
 }
 
-std::string search_fields(const driver::Outcome& outcome, const search::Options& settings) {
+std::string search_fields(const driver::Outcome& outcome, const search::Options& settings,
+                          Detail detail) {
   const search::Statistics& statistics = outcome.statistics;
   return field("search",
                fmt::format("{} proposals in {:.1f} s on {}{}, {}, for {} on {}",
@@ -103,8 +115,8 @@ std::string search_fields(const driver::Outcome& outcome, const search::Options&
                            outcome.ranks > 1 ? fmt::format(" of {} ranks", outcome.ranks) : "",
                            statistics.is_emulated ? "emulated" : "native",
                            search::name(settings.objective), settings.cpu.name)) +
-         moves_field(statistics) + model_field(outcome, statistics) +
-         field("note", settings.cpu.note);
+         (detail == Detail::full ? moves_field(statistics) : "") +
+         model_field(outcome, statistics) + field("note", settings.cpu.note);
 }
 
 std::string linking_fields(const driver::Outcome& outcome) {
@@ -121,15 +133,26 @@ std::string linking_fields(const driver::Outcome& outcome) {
                                                             : shell_word(files.record.string()))});
 }
 
+std::string next_command(const driver::Outcome& outcome, const driver::SearchJob& job) {
+  const std::filesystem::path& file = job.target.file;
+  const std::string records =
+      shell_word((outcome.files.record.empty() ? job.out : outcome.files.record).string());
+  if (is_among(lower_case(file.extension().string()), ".c .cc .cpp .cxx .s .asm"))
+    return "supo check " + records;
+  return fmt::format("supo replace --target {} --proof {} --output FILE", shell_word(file.string()),
+                     records);
+}
+
 std::string region_text(const driver::RegionOutcome& outcome,
-                        const driver::Improvement& improvement, cost::Objective objective) {
+                        const driver::Improvement& improvement, cost::Objective objective,
+                        Detail detail) {
   const record::Record& record = improvement.artifact.record;
   const std::string text = side_by_side(column("before", outcome.target, objective),
                                         column("after", improvement.rewrite, objective)) +
-                           "\n" + contract_fields(outcome.region.contract) +
+                           "\n" + contract_fields(outcome.region.contract, detail) +
                            field("verdict", output::verdict_label(record)) +
                            field("assumes", record.assumptions) +
-                           field("invariant", record.invariants) +
+                           (detail == Detail::full ? field("invariant", record.invariants) : "") +
                            field("observed", contract::describe(record.deviation)) +
                            field("needs", join(record.features, " "));
   if (!record.window) {
@@ -160,7 +183,9 @@ std::string progress_text(const driver::Progress& progress, const search::Option
                      progress.best.cycles.of(settings.objective));
 }
 
-std::string outcome_text(const driver::Outcome& outcome, const search::Options& settings) {
+std::string outcome_text(const driver::Outcome& outcome, const driver::SearchJob& job,
+                         Detail detail) {
+  const search::Options& settings = job.settings;
   const auto headline = [&](Style style, std::string_view status) {
     return fmt::format("{}: {}: {}\n", styled(Style::heading, outcome.function.demangled),
                        styled(style, status), printable(outcome.reason));
@@ -170,13 +195,15 @@ std::string outcome_text(const driver::Outcome& outcome, const search::Options& 
   std::string text = is_improved ? headline(Style::good, "improved") + "\n"
                                  : headline(Style::heading, "unchanged");
   for (const driver::RegionOutcome& each : outcome.regions) {
-    if (each.improvement) text += region_text(each, *each.improvement, settings.objective);
+    if (each.improvement) text += region_text(each, *each.improvement, settings.objective, detail);
   }
   text += comparison_fields(outcome, settings.objective);
   if (outcome.link_advice && outcome.is_in_parts() && !outcome.comparison) {
     text += field("compilers", "not compared, since it cannot be run as a whole");
   }
-  text += search_fields(outcome, settings) + written_field(outcome.files) + linking_fields(outcome);
+  text += search_fields(outcome, settings, detail) + written_field(outcome.files) +
+          linking_fields(outcome);
+  if (is_improved) text += field("next", next_command(outcome, job));
   if (is_improved || outcome.is_in_parts()) return text;
   return text + field("hint", contract::hint(outcome.contract).value_or(""));
 }

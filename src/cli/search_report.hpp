@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "cli/layout.hpp"
 #include "driver/search.hpp"
 
 namespace supo::cli {
@@ -10,7 +11,8 @@ namespace supo::cli {
 /// One line, without its end.
 std::string progress_text(const driver::Progress& progress, const search::Options& settings);
 
-std::string outcome_text(const driver::Outcome& outcome, const search::Options& settings);
+std::string outcome_text(const driver::Outcome& outcome, const driver::SearchJob& job,
+                         Detail detail);
 
 /// How many were improved, unchanged and skipped.
 std::string summary_text(std::span<const driver::Outcome> outcomes);

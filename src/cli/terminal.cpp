@@ -8,9 +8,11 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/fold.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -29,6 +31,11 @@ std::FILE*& report_stream() {
   return stream;
 }
 
+Format& format() {
+  static Format chosen = Format::verbatim;
+  return chosen;
+}
+
 bool put(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
          std::fflush(stream) == 0;
@@ -43,17 +50,21 @@ std::string styled(Style style, std::string_view text) {
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], printable(text));
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    result += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result;
+std::string printable(std::string_view text) { return visible(text); }
+
+std::optional<size_t> terminal_width() {
+  const int descriptor = fileno(report_stream());
+  return isatty(descriptor) != 0 ? std::optional(columns(descriptor)) : std::nullopt;
 }
 
+void print_as(Format chosen) { format() = chosen; }
+
 void print(std::string_view text) {
-  if (!put(report_stream(), text)) {
+  const std::optional<size_t> width = format() == Format::report ? terminal_width() : std::nullopt;
+  const std::string shown = format() == Format::json ? visible_in_json(text)
+                            : width                  ? fold(text, *width)
+                                                     : std::string(text);
+  if (!put(report_stream(), shown)) {
     fail("cannot write to standard output: {}", std::generic_category().message(errno));
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,5 +40,12 @@ class StatusLine {
   bool is_enabled_;
   bool is_shown_ = false;
 };
+
+/// Nothing unless reports go to a terminal.
+std::optional<size_t> terminal_width();
+
+/// print() folds a report to the terminal's width, and makes JSON valid UTF-8.
+enum class Format : uint8_t { verbatim, report, json };
+void print_as(Format chosen);
 
 }  // namespace supo::cli

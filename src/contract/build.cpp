@@ -14,6 +14,7 @@
 
 #include "analysis/callees.hpp"
 #include "analysis/callers.hpp"
+#include "binary/extract.hpp"
 #include "binary/object.hpp"
 #include "contract/classify.hpp"
 #include "contract/convention.hpp"
@@ -293,7 +294,9 @@ class ContractBuilder {
 
     // gcc makes a clone where it changes a local function's convention, and DWARF shows none.
     // No language allows a dot in a name, but clones have one: f.isra.0, f.llvm.123.
-    const bool is_as_declared = debug_.prototype && debug_.parameters_are_exact;
+    // LLVM changes the parameters of a local function too, but gives it no further result.
+    const bool is_as_declared =
+        debug_.prototype || (options_.signature && contract_.source == Source::signature);
     const bool may_be_private = !traits_.saved.empty() ||
                                 (!is_as_declared && as_compiled.is_local) ||
                                 function_.name.find('.') != std::string::npos;
@@ -370,6 +373,7 @@ class ContractBuilder {
 
 Contract build(const binary::File& file, const binary::Function& function, const Options& options,
                const History& history) {
+  binary::check_size(function);
   // The source of one function says nothing of the others that a linker gave the same code.
   Options applicable = options;
   if (may_be_folded(file, function)) applicable.source.reset();

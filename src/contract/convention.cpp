@@ -1,12 +1,12 @@
 #include "contract/convention.hpp"
 
-#include <boost/core/demangle.hpp>
 #include <elf.h>
 
 #include <algorithm>
 
 #include "analysis/file_analysis.hpp"
 #include "binary/object.hpp"
+#include "binary/symbol_names.hpp"
 #include "contract/classify.hpp"
 
 namespace supo::contract {
@@ -88,14 +88,13 @@ bool is_entered_as_function(const binary::File& file, const binary::Function& fu
   const analysis::RoutineId id = analysis->graph.routine_at({function.section, function.address});
   const analysis::Routine& routine = analysis->graph.routines[id];
   return routine.is_function ||
-         (routine.is_frameless_fragment && !analysis->liveness.after_calls(id).empty());
+         (routine.is_frameless_fragment && !analysis->liveness().after_calls(id).empty());
 }
 
 /// The variants of a constructor have one name once they are demangled.
 std::string source_name(std::string_view symbol) {
   symbol = symbol.substr(0, std::min(symbol.find_first_of("#@"), symbol.find(".localalias")));
-  const std::string name(symbol);
-  return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
+  return binary::demangle(symbol);
 }
 
 /// Without the labels of hand-written assembly, which nothing calls.

@@ -36,7 +36,7 @@ size_t end_without_flags(const Outline& outline, Stretch steps) {
   for (size_t size = steps.size(); size > steps.size() / 2; --size) {
     const binary::Extent& last = steps[size - 1].code;
     const analysis::NodeId next = outline.analysis->node_after_padding({last.section, last.end});
-    const x86::RegisterSet live = outline.analysis->liveness.summary(next).reads;
+    const x86::RegisterSet live = outline.analysis->liveness().summary(next).reads;
     if (!live.overlaps(x86::RegisterSet::status_flags())) return size;
   }
   return steps.size();

@@ -113,7 +113,7 @@ class Outliner {
       }
       covered = std::max(covered, address + node.size);
       outline_.steps.back().code.end = covered;
-      outline_.written |= node.usage.writes;
+      outline_.written |= node.usage->writes;
     }
   }
 
@@ -128,8 +128,8 @@ class Outliner {
     }
     uses_mxcsr_ |= uses_mxcsr(*instruction);
     hardens_loads_ |= hardens_loads(*instruction);
-    step.reads = node.usage.reads;
-    step.writes = node.usage.writes;
+    step.reads = node.usage->reads;
+    step.writes = node.usage->writes;
     step.accesses_memory =
         std::ranges::any_of(instruction->all_operands(), [](const ZydisDecodedOperand& it) {
           return it.type == ZYDIS_OPERAND_TYPE_MEMORY && it.mem.type != ZYDIS_MEMOP_TYPE_AGEN;
@@ -167,9 +167,9 @@ class Outliner {
                          : !step.falls_through) {
       return Obstacle::way_out;
     }
-    if (node.usage.writes.overlaps(x86::gpr(x86::rsp))) return Obstacle::frame;
+    if (node.usage->writes.overlaps(x86::gpr(x86::rsp))) return Obstacle::frame;
     // Hand-written code may have set DF, which a proof takes to be clear.
-    if (node.is_unknown || (node.usage.reads | node.usage.writes).overlaps(x86::Flag::df) ||
+    if (node.is_unknown || (node.usage->reads | node.usage->writes).overlaps(x86::Flag::df) ||
         !decodes(alone(step))) {
       return Obstacle::not_modelled;
     }

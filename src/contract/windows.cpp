@@ -167,7 +167,8 @@ class WindowMaker {
   }
 
   [[nodiscard]] RegisterSet live_at(uint64_t address) const {
-    const auto& [graph, liveness] = *outline_.analysis;
+    const analysis::FlowGraph& graph = outline_.analysis->graph;
+    const analysis::Liveness& liveness = outline_.analysis->liveness();
     const analysis::NodeId node =
         outline_.analysis->node_after_padding({function_.section, address});
     if (node == analysis::kNoNode || graph.nodes[node].routine != outline_.routine) {

@@ -63,6 +63,7 @@ std::vector<ReplaceResult> replace_file(const ReplaceOptions& options) {
                            .accept = {options.accept_bounded, options.accept_tested},
                            .is_forced = options.force,
                            .is_dry_run = options.dry_run,
+                           .skips_stale = options.skip_stale,
                            .policy = options.policy});
   std::vector<ReplaceResult> results;
   for (const driver::Replacement& one : done.replacements) {

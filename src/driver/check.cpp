@@ -8,6 +8,7 @@
 #include "analysis/inlining.hpp"
 #include "driver/against.hpp"
 #include "driver/policy.hpp"
+#include "driver/replace.hpp"
 #include "driver/verify.hpp"
 #include "kernel/commands.hpp"
 #include "output/artifact.hpp"
@@ -174,6 +175,10 @@ class RecordCheck {
     if (found.state == State::changed && found.dispatch) {
       fail("{} has a patch that is not this record's: {}", name, found.reason);
     }
+    if (options_.applied && found.state != State::applied)
+      fail("not applied: {} has {}", name,
+           found.state == State::target ? "the target" : "other code");
+    const Record stored = record;
     if (found.state == State::changed) {
       context_ =
           fmt::format("stale: the {} has changed in {}; against the new code, ", subject, name);
@@ -197,6 +202,9 @@ class RecordCheck {
       }
     }
     context_.clear();
+    if (found.state == State::applied) return;
+    if (const auto refusal = find_refusal(build.file(), stored, options_.policy))
+      fail("it is proved, but cannot be applied to {}: {}", name, *refusal);
   }
 
   void update(const Record& stored, Record record) {
@@ -225,6 +233,7 @@ void validate(const CheckOptions& options) {
     }
   }
   driver::validate(options.policy);
+  if (options.applied && options.against.empty()) fail("--applied needs --against");
   if (options.records.empty()) fail("no records to check; name some, or a folder of them");
   if (!(options.effort > 0)) fail("the effort must be more than 0");
 }

@@ -10,12 +10,14 @@
 #include "contract/signature.hpp"
 #include "driver/policy.hpp"
 #include "prover/admitted_inputs.hpp"
+#include "source/compile_commands.hpp"
 #include "source/march.hpp"
 #include "source/source.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "support/text_file.hpp"
+#include "support/word_list.hpp"
 
 namespace supo::driver {
 namespace {
@@ -27,17 +29,26 @@ std::string named_function(const Target& target) {
   return contract::parse_signature(target.signature).prototype.name;
 }
 
-Words chosen_compiler(const std::string& option) {
+bool is_cpp_source(const std::filesystem::path& path) {
+  return is_among(path.extension().string(), ".cc .cpp .cxx .C");
+}
+
+Words chosen_compiler(const std::string& option, const std::string& usual) {
   std::error_code ignored;
   if (std::filesystem::is_regular_file(option, ignored)) return {option};
   const Words words = source::split_words(option, "--cc");
-  return words.empty() ? Words{"cc"} : words;
+  return words.empty() ? Words{usual} : words;
 }
 
 /// What --cc says of the processor counts as a flag, so that it holds for other compilers too.
 source::Compiler compiler_for(const Target& target, const x86::Cpu& cpu) {
-  source::Compiler compiler{.cpu = cpu};
-  for (const std::string& word : chosen_compiler(target.cc)) {
+  const bool is_cpp = is_cpp_source(target.file);
+  source::CompileCommand built;
+  if (is_cpp || is_c_source(target.file))
+    built = source::find_compile_command(target.file, target.compile_commands).value_or(built);
+  if (built.compiler.empty()) built.compiler = is_cpp ? "c++" : "cc";
+  source::Compiler compiler{.cpu = cpu, .flags = built.flags};
+  for (const std::string& word : chosen_compiler(target.cc, built.compiler)) {
     const bool is_flag =
         !compiler.program.empty() && word.starts_with("-m") && word != "-m" && word != "-mllvm";
     (is_flag ? compiler.flags : compiler.program).push_back(word);
@@ -68,11 +79,22 @@ contract::SourceFacts facts_of(const source::Definition* definition) {
 bool is_c_source(const std::filesystem::path& path) { return path.extension() == ".c"; }
 
 Input open_input(const Target& target, const x86::Cpu& cpu) {
-  if (!is_c_source(target.file)) return {binary::File::open(target.file, target.function)};
+  const bool is_cpp = is_cpp_source(target.file);
+  if (!is_cpp && !is_c_source(target.file)) {
+    const binary::File file = binary::File::open(target.file, target.function);
+    const bool has_focus = file.object().is_linked() && !target.function.empty();
+    return {has_focus ? file.focused_on(file.find(target.function)) : file};
+  }
   if (const std::string bytes = read_file(target.file); bytes.find('\0') != std::string::npos) {
     if (is_utf16(bytes))
       fail("{}: compilers read no UTF-16; save it as UTF-8", target.file.string());
-    fail("{}: not C source; if it is an object file, name it .o", target.file.string());
+    fail("{}: not source code; if it is an object file, name it .o", target.file.string());
+  }
+  if (is_cpp) {
+    const std::string image = compiler_for(target, cpu)
+                                  .with({"-g", "-gno-split-dwarf", "-grecord-gcc-switches"})
+                                  .compile(target.file, "");
+    return {binary::File::from_bytes(target.file, {image.begin(), image.end()})};
   }
   source::Compilation compiled =
       source::compile(target.file, compiler_for(target, cpu), named_function(target));

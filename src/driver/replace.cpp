@@ -13,6 +13,7 @@
 #include "binary/dwarf.hpp"
 #include "contract/build.hpp"
 #include "contract/windows.hpp"
+#include "driver/against.hpp"
 #include "driver/inspect.hpp"
 #include "driver/policy.hpp"
 #include "driver/verify.hpp"
@@ -41,6 +42,7 @@ struct Work {
   patch::WindowMatch found;   ///< For a whole function, only the base is set.
   patch::Destinations exits;  ///< Under the names that the file's own contract has.
   Replacement result;
+  bool has_changed = false;  ///< The file has other code than the record's target.
 };
 
 class Replacer {
@@ -52,10 +54,13 @@ class Replacer {
     }
   }
 
-  ReplaceResult run() && {
+  enum class Proofs : uint8_t { made, left_out };
+
+  ReplaceResult run(Proofs proofs) && {
     for (Work& work : work_) locate(work);
     check_distinct();
     each([&](Work& work) { enforce(job_.policy, work.record); });
+    each([&](Work& work) { follow_change(work); });
     each([&](Work& work) { derive_contract(work); });
     if (image_.is_linked()) {
       patch_linked();
@@ -64,7 +69,8 @@ class Replacer {
     }
     each([&](Work& work) { read_back(work); });
     each([&](Work& work) { check_other_path(work); });
-    each([&](Work& work) { prove(work); });
+    if (proofs == Proofs::made) each([&](Work& work) { prove(work); });
+    each([&](Work& work) { check_gain(work); });
     each([&](Work& work) { check_jump_cost(work); });
     each([&](Work& work) { look_for_copies(work); });
     return finish();
@@ -79,7 +85,12 @@ class Replacer {
         if (work.result.status == Status::replaced) step(work);
       } catch (const Unsupported& refusal) {
         work.result.status = Status::refused;
-        work.result.reason = refusal.what();
+        work.result.is_stale |= work.has_changed;
+        work.result.reason =
+            work.has_changed
+                ? fmt::format("the record is stale, as the code has changed, and {}; search again",
+                              refusal.what())
+                : refusal.what();
       }
     }
   }
@@ -90,6 +101,7 @@ class Replacer {
     result.window = work.record.window;
     if (work.found.state == State::missing) {
       result.function = work.record.function;
+      result.is_stale = true;
       result.reason = "it is not in the file: " + work.found.reason;
       return;
     }
@@ -99,14 +111,11 @@ class Replacer {
     if (result.window && result.address) *result.address += result.window->offset;
     if (const auto contradiction = find_contradiction(work.record)) {
       result.reason = "the record does not hold: " + *contradiction;
-    } else if (work.found.state == State::changed) {
-      result.reason = fmt::format(
-          "the record is stale: {}; search again, or try `supo check "
-          "--against --update`",
-          work.found.reason);
+    } else if (work.found.state == State::changed && work.found.dispatch) {
+      result.reason = "the file has a patch that is not this record's: " + work.found.reason;
     } else {
       result.status =
-          work.found.state == State::target ? Status::replaced : Status::already_applied;
+          work.found.state == State::applied ? Status::already_applied : Status::replaced;
     }
   }
 
@@ -123,6 +132,19 @@ class Replacer {
              a->result.record.string(), are_windows ? "the same code of " : "", a->result.function);
       }
     }
+  }
+
+  /// The rewrite may do what the new code does. The proof that follows decides.
+  void follow_change(Work& work) const {
+    if (work.found.state != State::changed) return;
+    work.has_changed = true;
+    work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
+    work.record.function = work.found.function.name;
+    work.found = patch::find_record(input_, work.record);
+    if (work.found.state != State::target) fail<Unsupported>("{}", work.found.reason);
+    work.result.warnings.emplace_back(
+        "the code has changed, and the rewrite is proved against the new code; `supo check "
+        "--against --update` stores that");
   }
 
   void derive_contract(Work& work) const {
@@ -243,7 +265,11 @@ class Replacer {
     result.covers = proof::describe_coverage(result.before.program, result.after.program,
                                              result.contract, verdict);
     if (job_.accept.admits(verdict)) return;
+    if (work.has_changed)
+      fail<Unsupported>("the rewrite is not proved against it ({}: {})", name(verdict),
+                        reason(verdict));
     if (result.contract != recorded && job_.accept.admits(prove_under(recorded).verdict)) {
+      result.is_stale = true;
       fail<Unsupported>(
           "this file asks for more than the record's contract, as when {} ({}: {}); search {} "
           "again",
@@ -252,6 +278,18 @@ class Replacer {
           name(verdict), reason(verdict), job_.target.string());
     }
     fail<Unsupported>("the record does not hold ({}: {})", name(verdict), reason(verdict));
+  }
+
+  void check_gain(Work& work) const {
+    if (!work.has_changed || job_.is_forced) return;
+    const region::Region now{.body = work.result.before, .contract = work.result.contract};
+    const std::vector<sandbox::Testcase> testcases = usual_testcases(now);
+    const auto cost_of = [&](const region::Body& body) {
+      return search::estimate(now, body.program, tuned_cpu(work.record), testcases);
+    };
+    const search::Ranking ranking{cost::Objective::speed, cost_of(work.result.before)};
+    if (ranking.speedup(cost_of(work.result.after)) < 1)
+      fail<Unsupported>("the new code is estimated to be faster than the rewrite");
   }
 
   void check_jump_cost(Work& work) const {
@@ -324,7 +362,15 @@ bool ReplaceResult::holds() const {
 
 ReplaceResult patch_file(const ReplaceJob& job, const binary::File& file,
                          std::span<const record::Record> records) {
-  return Replacer(job, file, records).run();
+  return Replacer(job, file, records).run(Replacer::Proofs::made);
+}
+
+std::optional<std::string> find_refusal(const binary::File& file, const record::Record& record,
+                                        const Policy& policy) {
+  const ReplaceJob job{.target = file.path(), .records = {""}, .policy = policy};
+  const Replacement one =
+      Replacer(job, file, {&record, 1}).run(Replacer::Proofs::left_out).replacements.at(0);
+  return one.status == Status::refused ? std::optional(one.reason) : std::nullopt;
 }
 
 }  // namespace supo::driver

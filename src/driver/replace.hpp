@@ -20,6 +20,7 @@ struct ReplaceJob {
   proof::Acceptance accept;
   bool is_forced = false;  ///< Apply a rewrite that its jump makes slower.
   bool is_dry_run = false;
+  bool skips_stale = false;
   std::optional<MeasureJob> measure;
   Policy policy;
   std::filesystem::path config;  ///< The file that the options came from, if there is one.
@@ -33,7 +34,8 @@ struct Replacement {
   std::string function;
   std::optional<record::Place> window;  ///< Where it was found, or else expected.
   Status status = Status::refused;
-  std::string reason;  ///< If it was refused.
+  std::string reason;     ///< If it was refused or skipped.
+  bool is_stale = false;  ///< The record was made for another build of the file.
   std::vector<std::string> warnings;
 
   // The rest is set as far as the work went.
@@ -63,6 +65,10 @@ struct ReplaceResult {
 /// Applies records to one ELF file, in memory. They have been read from the job's, in order.
 ReplaceResult patch_file(const ReplaceJob& job, const binary::File& file,
                          std::span<const record::Record> records);
+
+/// Why patch_file() would refuse a record whose claim about the file is known to hold.
+std::optional<std::string> find_refusal(const binary::File& file, const record::Record& record,
+                                        const Policy& policy);
 
 /// Applies every record or, if one is refused, writes nothing. Throws Error for bad input.
 ReplaceResult run_replace(ReplaceJob job);

@@ -65,6 +65,25 @@ ReplaceResult patch_archive(const ReplaceJob& job, std::span<const record::Recor
   return all;
 }
 
+ReplaceResult patch_target(ReplaceJob job, std::vector<record::Record> records,
+                           const PatchTarget& target) {
+  ReplaceResult result = target.members.empty() ? patch_file(job, target.files.front(), records)
+                                                : patch_archive(job, records, target);
+  std::vector<Replacement> skipped;
+  for (Replacement& each : result.replacements) {
+    const auto path = std::ranges::find(job.records, each.record);
+    if (!job.skips_stale || !each.is_stale || path == job.records.end()) continue;
+    records.erase(records.begin() + (path - job.records.begin()));
+    job.records.erase(path);
+    skipped.emplace_back(each).status = Replacement::Status::skipped;
+  }
+  if (skipped.empty()) return result;
+  // What was refused late is in the image, so the others are applied afresh.
+  result = patch_target(job, records, target);
+  std::ranges::move(skipped, std::back_inserter(result.replacements));
+  return result;
+}
+
 }  // namespace
 
 ReplaceResult run_replace(ReplaceJob job) {
@@ -81,8 +100,7 @@ ReplaceResult run_replace(ReplaceJob job) {
   if (!job.is_dry_run || !job.output.empty()) file.check("--output");
   if (job.measure) validate(*job.measure, target.files.front());
 
-  ReplaceResult result = target.members.empty() ? patch_file(job, target.files.front(), records)
-                                                : patch_archive(job, records, target);
+  ReplaceResult result = patch_target(job, records, target);
   if (!result.holds()) return result;
   patch::store_checksum(result.image);
   const std::string_view image(reinterpret_cast<const char*>(result.image.data()),

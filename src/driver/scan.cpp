@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "binary/archive.hpp"
 #include "binary/profile.hpp"
 #include "contract/outline.hpp"
 #include "contract/windows.hpp"
@@ -104,14 +105,19 @@ ScanCounts& ScanCounts::operator+=(const ScanCounts& other) {
 
 Scan scan(const std::filesystem::path& target,
           const std::optional<std::filesystem::path>& profile_path) {
-  const binary::File file = binary::File::open(target);
+  std::vector<binary::File> files;
+  for (const binary::Member& member : binary::read_object_members(target))
+    files.push_back(binary::open_member(target, member));
+  if (files.empty()) files.push_back(binary::File::open(target));
   const binary::Profile profile =
-      profile_path ? binary::read_profile(*profile_path, file) : binary::Profile();
+      profile_path ? binary::read_profile(*profile_path, files.front()) : binary::Profile();
   Scan result;
   if (profile_path) result.profile_samples = profile.total;
-  for (const binary::Function& function : file.functions()) {
-    result.functions.push_back(scan_function(file, function, profile));
-    result.total += result.functions.back().counts;
+  for (const binary::File& file : files) {
+    for (const binary::Function& function : file.functions()) {
+      result.functions.push_back(scan_function(file, function, profile));
+      result.total += result.functions.back().counts;
+    }
   }
   std::ranges::stable_sort(result.functions, std::greater<>(),
                            [](const ScannedFunction& function) { return function.counts.samples; });

@@ -12,6 +12,7 @@
 
 #include "binary/functions.hpp"
 #include "binary/sweep.hpp"
+#include "binary/symbol_names.hpp"
 #include "patch/calls.hpp"
 #include "patch/image.hpp"
 #include "support/error.hpp"
@@ -23,11 +24,6 @@ namespace {
 using binary::Function;
 using x86::Instruction;
 using Kind = x86::Symbol::Kind;
-
-/// Without a version, or the suffix that makes it unique.
-std::string_view plain_name(std::string_view name) {
-  return name.substr(0, name.find_first_of("#@"));
-}
 
 /// A function as the file has it.
 struct Found {
@@ -131,10 +127,11 @@ class Comparison {
 
   [[nodiscard]] bool is_called(const Referent& referent, std::string_view name) const {
     const std::string& own = referent.symbol.name;
-    if (!is_given(own) || !is_given(name) || plain_name(own) == plain_name(name)) return true;
+    if (!is_given(own) || !is_given(name) || binary::stable_name(own) == binary::stable_name(name))
+      return true;
     return std::ranges::any_of(image_.object.symbols, [&](const binary::ElfSymbol& alias) {
       return image_.object.virtual_address({alias.section, alias.address}) == referent.address &&
-             plain_name(alias.name) == plain_name(name);
+             binary::stable_name(alias.name) == binary::stable_name(name);
     });
   }
 
@@ -228,7 +225,8 @@ bool is_given(std::string_view name) {
 }
 
 bool has_name(const Function& function, std::string_view name) {
-  const auto is_it = [&](std::string_view own) { return plain_name(own) == plain_name(name); };
+  const std::string wanted = binary::stable_name(name);
+  const auto is_it = [&](std::string_view own) { return binary::stable_name(own) == wanted; };
   return is_it(function.name) || std::ranges::any_of(function.aliases, is_it);
 }
 
@@ -274,6 +272,8 @@ Match match(const binary::File& file, const record::Record& record) {
   const auto is_there = [](const Match& m) { return m.state != Match::State::changed; };
   std::vector<Match> candidates;
   std::ranges::copy_if(named, std::back_inserter(candidates), is_there);
+  std::ranges::stable_partition(named,
+                                [&](const Match& m) { return m.function.name == record.function; });
   if (!named.empty() && candidates.empty()) return named.front();
 
   for (const Function& function : named.empty() ? file.functions() : std::span<const Function>()) {

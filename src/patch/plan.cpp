@@ -33,7 +33,8 @@ std::vector<size_t> members_for(const record::Record& record,
 bool can_dispatch(const binary::File& file, const binary::Function& function,
                   const binary::Extent& code, const contract::Contract& contract) {
   const auto analysis = analysis::FileAnalysis::of(file);
-  const auto& [graph, liveness] = *analysis;
+  const analysis::FlowGraph& graph = analysis->graph;
+  const analysis::Liveness& liveness = analysis->liveness();
   const x86::RegisterSet at_return =
       !contract.owns_frame ? liveness.after_calls(graph.routine_at(extent_of(function).start()))
                            : contract.live_out();

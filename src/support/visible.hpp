@@ -12,4 +12,7 @@ std::string visible(std::string_view text);
 /// The same, for the content or a quoted attribute of an XML or HTML element.
 std::string markup_text(std::string_view text);
 
+/// The same for a JSON document, in which a byte that is not UTF-8 becomes U+FFFD.
+std::string visible_in_json(std::string_view document);
+
 }  // namespace supo

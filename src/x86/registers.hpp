@@ -137,7 +137,7 @@ class RegisterSet {
   constexpr RegisterSet& operator|=(RegisterSet other) { return *this = *this | other; }
   constexpr RegisterSet& operator&=(RegisterSet other) { return *this = *this & other; }
   constexpr RegisterSet& operator-=(RegisterSet other) { return *this = *this - other; }
-  bool operator==(const RegisterSet&) const = default;
+  constexpr auto operator<=>(const RegisterSet&) const = default;
 
  private:
   static constexpr uint64_t kGprParts = 0x1'0001'0001'0001;
@@ -172,6 +172,8 @@ inline constexpr RegisterSet kArguments = RegisterSet::of({rdi, rsi, rdx, rcx, r
                                           RegisterSet::of(RegisterFile::vector, 0xff);
 inline constexpr RegisterSet kResults =
     RegisterSet::of({rax, rdx}) | RegisterSet::of(RegisterFile::vector, 0b11);
+/// Under -mfunction-return=thunk, a jump to this stands for `ret`.
+inline constexpr std::string_view kReturnThunk = "__x86_return_thunk";
 }  // namespace abi
 
 }  // namespace supo::x86

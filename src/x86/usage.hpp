@@ -12,6 +12,8 @@ struct Usage {
   RegisterSet reads;
   RegisterSet writes;  ///< What it may change.
   RegisterSet kills;   ///< What it always replaces.
+
+  auto operator<=>(const Usage&) const = default;
 };
 
 Usage usage_of(const RawInstruction& raw);

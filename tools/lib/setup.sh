@@ -7,7 +7,8 @@ cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.." || exit
 declare -A packages=(
   [build]="binutils cmake g++ gcc ninja-build pkgconf libasmjit-dev
            libboost-json1.81-dev libboost-program-options1.81-dev libcurl4-openssl-dev
-           libclang-14-dev libdw-dev libelf-dev libfmt-dev libopenblas0-pthread python3-numpy
+           libclang-14-dev libdw-dev libelf-dev libfmt-dev libiberty-dev libzstd-dev
+           libopenblas0-pthread python3-numpy
            libgmock-dev libgtest-dev libsimde-dev libz3-dev libzycore-dev libzydis-dev"
   [test]="bochs bochs-term clang elfutils gdb jq lld llvm mandoc mold perl python3 qemu-user zsh"
   [package]="dpkg-dev file"

@@ -82,7 +82,12 @@ Observed observed_at(const x86::Program& program, uint32_t instruction,
                      const contract::Contract& contract) {
   const Flow flow = exit_flow(program, instruction);
   if (flow == Flow::trap) return {};
-  if (contract.exits.empty()) return observed_in_function(flow, contract);
+  if (contract.exits.empty()) {
+    const x86::SymbolId to =
+        flow == Flow::jump ? program.code[instruction].address.symbol : x86::kNoSymbol;
+    const bool returns = to != x86::kNoSymbol && program.symbols[to].name == x86::abi::kReturnThunk;
+    return observed_in_function(returns ? Flow::ret : flow, contract);
+  }
   const contract::Exit* const exit = window_exit(program, instruction, contract);
   const RegisterSet live = exit == nullptr
                                ? RegisterSet::everything()

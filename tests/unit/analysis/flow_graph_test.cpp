@@ -28,7 +28,8 @@ constexpr std::string_view kSwitch = R"(
 
 RegisterSet live_before(const binary::File& file, Place place) {
   const auto analysis = FileAnalysis::of(file);
-  const auto& [graph, liveness] = *analysis;
+  const FlowGraph& graph = analysis->graph;
+  const Liveness& liveness = analysis->liveness();
   return liveness.live_before(graph, analysis->node_after_padding(place),
                               x86::abi::kResults | liveness.after_calls(graph.routine_at(place)));
 }

@@ -1,0 +1,21 @@
+// The names that people write, and those that compilers make of them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace supo::binary {
+
+/// For C++ and for both of Rust's schemes. Any other name stays as it is.
+std::string demangle(std::string_view symbol);
+
+/// "ns::f<int>" for "int ns::f<int>(int) const" and for "ns::f<int>(int) [clone .isra.0]".
+std::string_view without_parameters(std::string_view demangled);
+
+/// "a::T::f" for "a::T<int>::f<2>(int)", for "<a::T>::f" and for "<a::T as a::Trait>::f".
+std::string plain_path(std::string_view demangled);
+
+/// What a rebuild leaves alone: the name without a version, Rust's hash, or the number of a clone.
+std::string stable_name(std::string_view symbol);
+
+}  // namespace supo::binary

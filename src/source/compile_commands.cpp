@@ -1,0 +1,112 @@
+// A database may come with someone else's source tree. So supo never runs the program that it
+// names by its path, and takes no flag that loads code or writes a file.
+#include "source/compile_commands.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/value_to.hpp>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "support/text_file.hpp"
+#include "support/word_list.hpp"
+
+namespace supo::source {
+namespace {
+
+namespace fs = std::filesystem;
+namespace json = boost::json;
+
+constexpr std::string_view kDatabaseName = "compile_commands.json";
+constexpr std::array kPathFlags{"-I",       "-isystem", "-iquote",   "-idirafter",
+                                "-include", "-imacros", "--sysroot="};
+constexpr std::string_view kCodeFlags =
+    "-D* -U* -std=* -stdlib=* -O* -m* -f* -pthread -ansi -nostdinc*";
+constexpr std::string_view kOtherFlags =
+    "-mllvm* -module* -fplugin* -fpass-plugin* -fprofile* -fcs-profile* -fauto-profile* -fdump* "
+    "-fopt-info* -fsave* "
+    "-ftime* -fmodule* -fdeps* -fdiagnostics* -fcrash* -fproc-stat* -fcompare-debug* -fcallgraph* "
+    "-fstack-usage "
+    "-ftest-coverage -fcoverage* -foptimization-record* -flto* -fsyntax-only -fuse-ld* "
+    "-fno-integrated* -fthin*";
+/// The word after one of these is not the compiler's flag.
+constexpr std::string_view kWithOperand =
+    "-o -x -MF -MT -MQ -X* -mllvm -include-pch -target -aux-info";
+
+CompileCommand read_command(const Words& words, const fs::path& directory) {
+  CompileCommand command;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    const auto* const path_flag =
+        std::ranges::find_if(kPathFlags, [&](auto it) { return word.starts_with(it); });
+    const auto operand = [&](size_t length) {
+      return word.size() > length || i + 1 == words.size() ? word.substr(length) : words[++i];
+    };
+    if (is_among(word, kWithOperand)) {
+      ++i;
+    } else if (path_flag != kPathFlags.end()) {
+      const std::string_view flag = *path_flag;
+      command.flags.push_back(
+          fmt::format("{}{}", flag, (directory / operand(flag.size())).string()));
+    } else if (word == "-D" || word == "-U") {
+      command.flags.push_back(word + operand(word.size()));
+    } else if (is_among(word, kCodeFlags) && !is_among(word, kOtherFlags)) {
+      command.flags.push_back(word);
+    } else if (const std::string name = fs::path(word).filename();
+               i < 2 &&
+               is_among(name, "gcc g++ clang clang++ gcc-1* g++-1* clang-1* clang-2* clang++-*")) {
+      command.compiler = name;  // The first word may be ccache.
+    }
+  }
+  return command;
+}
+
+std::optional<CompileCommand> look_up(const fs::path& source, const fs::path& database) try {
+  const json::value entries = json::parse(
+      plain_text(read_file(database)), {},
+      {.allow_comments = true, .allow_trailing_commas = true, .allow_invalid_utf8 = true});
+  for (const json::value& entry : entries.as_array()) {
+    const auto text = [&](const char* key) { return json::value_to<std::string>(entry.at(key)); };
+    const fs::path directory = fs::absolute(database).parent_path() / text("directory");
+    std::error_code ignored;
+    if (!fs::equivalent(directory / text("file"), source, ignored)) continue;
+    return read_command(entry.as_object().contains("arguments")
+                            ? json::value_to<Words>(entry.at("arguments"))
+                            : split_words(text("command"), database.string()),
+                        directory);
+  }
+  return std::nullopt;
+} catch (const Error&) {
+  throw;
+} catch (const std::exception&) {
+  fail(
+      "{}: not a JSON list of entries, each with a directory, a file and a command; "
+      "--compile-commands none does without it",
+      database.string());
+}
+
+}  // namespace
+
+std::optional<CompileCommand> find_compile_command(const fs::path& source,
+                                                   const fs::path& database) {
+  std::error_code ignored;
+  if (database == "none") return std::nullopt;
+  if (!database.empty()) {
+    const fs::path file = fs::is_directory(database, ignored) ? database / kDatabaseName : database;
+    if (auto command = look_up(source, file)) return command;
+    fail("{} has no entry for {}", file.string(), source.string());
+  }
+  for (fs::path folder = fs::weakly_canonical(fs::absolute(source), ignored);
+       folder.has_relative_path();) {
+    folder = folder.parent_path();
+    for (const fs::path& file : {folder / kDatabaseName, folder / "build" / kDatabaseName}) {
+      if (auto command = fs::is_regular_file(file, ignored) ? look_up(source, file) : std::nullopt)
+        return command;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace supo::source
