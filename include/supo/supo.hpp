@@ -141,6 +141,7 @@ struct CheckOptions {
   double effort = 60;
   Policy policy;
   bool applied = false;  ///< `against` must have each rewrite, and not its target.
+  bool force = false;    ///< A record holds if `replace --force` would apply it.
 };
 
 struct CheckResult {

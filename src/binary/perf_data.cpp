@@ -125,7 +125,7 @@ class Reader {
     const auto attributes =
         entry.take(offsetof(perf_event_attr, sample_type)).next<std::array<uint32_t, 4>>();
     const size_t counted =
-        attributes[0] == PERF_TYPE_HARDWARE
+        attributes[0] == PERF_TYPE_HARDWARE && attributes[3] != 0
             ? hardware_events_.try_emplace(attributes[2], events_.size()).first->second
             : events_.size();
     const auto fields = entry.next<uint64_t>();

@@ -4,6 +4,7 @@
 #define HAVE_DECL_BASENAME 1  // NOLINT(cppcoreguidelines-macro-usage): libiberty asks for it.
 #include <libiberty/demangle.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -15,18 +16,21 @@ namespace {
 
 using Demangled = std::unique_ptr<char, decltype(&std::free)>;
 
-Demangled as_rust(const std::string& symbol) {
-  const bool is_mangled = symbol.starts_with("_R") || symbol.starts_with("_ZN");
-  return {is_mangled ? rust_demangle(symbol.c_str(), 0) : nullptr, std::free};
+/// With any suffix, such as ".cold". In the legacy scheme, dots are in the path too.
+std::string with_rust_demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_R") && !symbol.starts_with("_ZN")) return symbol;
+  const size_t hash = symbol.starts_with("_R") ? 0 : symbol.rfind("17h");
+  const size_t end = std::min(symbol.find('.', hash), symbol.size());
+  const Demangled text(rust_demangle(symbol.substr(0, end).c_str(), 0), std::free);
+  return text ? text.get() + symbol.substr(end) : symbol;
 }
 
 }  // namespace
 
 std::string demangle(std::string_view symbol) {
-  std::string name(original_name(symbol));
-  Demangled text = as_rust(name);
-  if (!text && name.starts_with("_Z"))
-    text.reset(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr));
+  std::string name = with_rust_demangled(std::string(original_name(symbol)));
+  if (!name.starts_with("_Z")) return name;
+  const Demangled text(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
   return text ? text.get() : name;
 }
 
@@ -52,6 +56,7 @@ std::string_view without_parameters(std::string_view demangled) {
 
 std::string plain_path(std::string_view demangled) {
   std::string path;
+  demangled = demangled.substr(0, demangled.find(".llvm."));
   int depth = 0;  // Within what is left out.
   for (std::string_view rest = without_parameters(demangled); !rest.empty();
        rest.remove_prefix(1)) {
@@ -70,8 +75,7 @@ std::string plain_path(std::string_view demangled) {
 }
 
 std::string stable_name(std::string_view symbol) {
-  const std::string name(symbol.substr(0, symbol.find_first_of("#@")));
-  if (const Demangled text = as_rust(name)) return text.get();
+  std::string name = with_rust_demangled(std::string(symbol.substr(0, symbol.find_first_of("#@"))));
   if (name.starts_with('.') || name.find('.') == std::string::npos) return name;
   // f.isra.0, f.lto_priv.12, f.llvm.123. The suffix of a static variable, n.3, tells it from
   // others.

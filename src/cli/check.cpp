@@ -50,6 +50,7 @@ CheckOptions read_options(const Arguments& arguments) {
                        .threads = arguments.count<unsigned>("threads")};
   options.effort = arguments.real("effort").value_or(options.effort);
   options.applied = arguments.has("applied");
+  options.force = arguments.has("force");
   options.policy = read_policy(arguments);
   return options;
 }
@@ -84,6 +85,7 @@ Command check_command() {
       "The check",
       {{"against", "BINARY", "Confirm that this build has each record's target or rewrite"},
        {"applied", "", "Fail unless that build has the rewrite"},
+       {"force", "", "Pass a record that only `replace --force` would apply"},
        {"update", "", "Refresh each record that still holds, but is out of date"},
        {"accept", "VERDICT", "Let a weaker result pass too: bounded or tested", true},
        {"effort", "N", "The solver's work on each proof, in units of about a second (default 60)"},

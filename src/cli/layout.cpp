@@ -32,7 +32,7 @@ std::string hanging(std::string_view label, size_t column, std::string_view text
 }
 
 std::string title(const std::string& function, const std::optional<record::Place>& window) {
-  const std::string name = binary::demangle(function);
+  const std::string name = is_among(function, "_Z* _R*") ? binary::demangle(function) : function;
   return window ? fmt::format("{}@{:#x}", name, window->offset) : name;
 }
 

@@ -203,7 +203,7 @@ class RecordCheck {
     }
     context_.clear();
     if (found.state == State::applied) return;
-    if (const auto refusal = find_refusal(build.file(), stored, options_.policy))
+    if (const auto refusal = find_refusal(build.file(), stored, options_))
       fail("it is proved, but cannot be applied to {}: {}", name, *refusal);
   }
 

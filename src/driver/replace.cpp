@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "binary/dwarf.hpp"
+#include "binary/sweep.hpp"
 #include "contract/build.hpp"
 #include "contract/windows.hpp"
 #include "driver/against.hpp"
@@ -42,7 +43,7 @@ struct Work {
   patch::WindowMatch found;   ///< For a whole function, only the base is set.
   patch::Destinations exits;  ///< Under the names that the file's own contract has.
   Replacement result;
-  bool has_changed = false;  ///< The file has other code than the record's target.
+  std::string change;  ///< How the file's code differs from the record's target, if it does.
 };
 
 class Replacer {
@@ -85,12 +86,12 @@ class Replacer {
         if (work.result.status == Status::replaced) step(work);
       } catch (const Unsupported& refusal) {
         work.result.status = Status::refused;
-        work.result.is_stale |= work.has_changed;
+        work.result.is_stale |= !work.change.empty();
         work.result.reason =
-            work.has_changed
-                ? fmt::format("the record is stale, as the code has changed, and {}; search again",
-                              refusal.what())
-                : refusal.what();
+            work.change.empty()
+                ? refusal.what()
+                : fmt::format("the record is stale: {}; against the new code, {}; search again",
+                              work.change, refusal.what());
       }
     }
   }
@@ -136,8 +137,18 @@ class Replacer {
 
   /// The rewrite may do what the new code does. The proof that follows decides.
   void follow_change(Work& work) const {
+    const auto begins_with_endbr = [](const x86::MachineCode& code) {
+      const auto first = binary::decode_at(code.bytes, 0);
+      return first && first->info.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+    };
+    if (work.found.state == State::target && !work.record.window &&
+        begins_with_endbr(input_.code(work.found.function)) &&
+        !begins_with_endbr(work.record.rewrite.machine_code)) {
+      work.found.state = State::changed;
+      work.found.reason = "it now begins with endbr64";
+    }
     if (work.found.state != State::changed) return;
-    work.has_changed = true;
+    work.change = work.found.reason.empty() ? "the code has changed" : work.found.reason;
     work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
     work.record.function = work.found.function.name;
     work.found = patch::find_record(input_, work.record);
@@ -265,9 +276,7 @@ class Replacer {
     result.covers = proof::describe_coverage(result.before.program, result.after.program,
                                              result.contract, verdict);
     if (job_.accept.admits(verdict)) return;
-    if (work.has_changed)
-      fail<Unsupported>("the rewrite is not proved against it ({}: {})", name(verdict),
-                        reason(verdict));
+    if (!work.change.empty()) fail<Unsupported>("{}: {}", name(verdict), reason(verdict));
     if (result.contract != recorded && job_.accept.admits(prove_under(recorded).verdict)) {
       result.is_stale = true;
       fail<Unsupported>(
@@ -281,7 +290,7 @@ class Replacer {
   }
 
   void check_gain(Work& work) const {
-    if (!work.has_changed || job_.is_forced) return;
+    if (work.change.empty() || job_.is_forced) return;
     const region::Region now{.body = work.result.before, .contract = work.result.contract};
     const std::vector<sandbox::Testcase> testcases = usual_testcases(now);
     const auto cost_of = [&](const region::Body& body) {
@@ -289,7 +298,7 @@ class Replacer {
     };
     const search::Ranking ranking{cost::Objective::speed, cost_of(work.result.before)};
     if (ranking.speedup(cost_of(work.result.after)) < 1)
-      fail<Unsupported>("the new code is estimated to be faster than the rewrite");
+      fail<Unsupported>("which is estimated to be faster, the rewrite gains nothing");
   }
 
   void check_jump_cost(Work& work) const {
@@ -366,8 +375,9 @@ ReplaceResult patch_file(const ReplaceJob& job, const binary::File& file,
 }
 
 std::optional<std::string> find_refusal(const binary::File& file, const record::Record& record,
-                                        const Policy& policy) {
-  const ReplaceJob job{.target = file.path(), .records = {""}, .policy = policy};
+                                        const CheckOptions& options) {
+  const ReplaceJob job{
+      .target = file.path(), .records = {""}, .is_forced = options.force, .policy = options.policy};
   const Replacement one =
       Replacer(job, file, {&record, 1}).run(Replacer::Proofs::left_out).replacements.at(0);
   return one.status == Status::refused ? std::optional(one.reason) : std::nullopt;

@@ -68,7 +68,7 @@ ReplaceResult patch_file(const ReplaceJob& job, const binary::File& file,
 
 /// Why patch_file() would refuse a record whose claim about the file is known to hold.
 std::optional<std::string> find_refusal(const binary::File& file, const record::Record& record,
-                                        const Policy& policy);
+                                        const CheckOptions& options);
 
 /// Applies every record or, if one is refused, writes nothing. Throws Error for bad input.
 ReplaceResult run_replace(ReplaceJob job);

@@ -22,7 +22,9 @@ gcc -o other main.c other.o
 
 prove lib.o low 'lea eax, [rdi-1]; and eax, edi; add eax, [rip+bias]; inc eax; ret'
 jq -e '.target.callees | length == 2' low.proof.json >/dev/null || die "the callees are not stored"
-exits 0 check low.proof.json --against app
+exits 1 check low.proof.json --against app
+has 'there is no gain'
+exits 0 check low.proof.json --against app --force
 exits 1 check low.proof.json --against other
 has stale
 refuses stale other low.proof.json

@@ -28,10 +28,13 @@ json '.results[0] | .verdict == "refuted" and (.reason | test("stale"))'
 compile wider.o -O2 -g <<<'long f(long x) { return x & (x - 1); }'
 against 1 wider.o changed --update
 compile faster.o -O2 -g -fcf-protection <<<"$low"
-against 0 faster.o changed
+against 1 faster.o changed --update
+json '.results[0].reason | test("estimated to be faster")'
+compile slower.o -O0 -g -fcf-protection -mno-red-zone <<<"$low"
+against 0 slower.o changed
 cmp before proofs/f.proof.json || die "the record was changed unasked"
-against 0 faster.o changed --update
-against 0 faster.o target
+against 0 slower.o changed --update
+against 0 slower.o target
 
 # Each contract is consistent in itself, but not with the file.
 function_file narrow.s 'lea eax, [rdi-1]; and ax, di'

@@ -94,7 +94,7 @@ brief "${long[@]}" --start-from whole.s
 holds long 'f.evidence.json f.o f.proof.json f.s'
 wasteful_loop f >loop.s
 search --target loop.s --out loop
-brief --target loop.s --out loop --mode function
+brief --target loop.s --out loop --mode function --without loops
 json '.results[0] | .mode == "windows" and .windows[0].kept'
 
 # A name that is taken during the search costs neither the file nor the result.

@@ -44,7 +44,7 @@ touch 'for me.o'
 offers 'search scan show' s
 offers 'speed latency throughput size' search --objective ''
 offers 'supo stoke' search --preset ''
-offers 'exact reassociate ulp:' verify --fp ''
+offers 'exact reassociate ulp: real' verify --fp ''
 offers 'bounded tested' check --accept ''
 offers znver3 isa --cpu znver3
 offers znver3 isa --cpu = znver3

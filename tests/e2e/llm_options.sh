@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/llm.bash
 source "$(dirname "$0")/llm.bash"
 
-search --target low.o
+search --target low.o --verbose
 [[ $(grep -c -- --llm-url out) == 1 ]] || die "not one line on how to add a model"
 has 'moves +accepted/proposed: .*opcode=[0-9]'
 search --target low.o --quiet

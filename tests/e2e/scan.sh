@@ -23,7 +23,7 @@ sum=$(address sum) twice=$(address twice)
 # later runs another program. The records are out of order, as those of several processors are.
 profile() {
   python3 - "$@" "$sum" "$twice" <<'P'
-import sys
+import os, sys
 from struct import pack
 out, path, build_id, features, hot, warm = sys.argv[1:]
 base, build_id = 0x7F0000000000, bytes.fromhex(build_id)
@@ -38,7 +38,11 @@ data = b"".join([
     record(10, 1 << 14 if build_id else 0,
            pack("<IIQQQI20sQ64s", 1, 1, base + 4096, 4096, 4096, len(build_id), build_id, 0,
                 path.encode()) + stamp(1, 1))])
-events = b"".join(pack("<24xQ8xQ16xQQ", 0x10007, 1 << 18, 104 + 8 * i, 8) for i in (0, 1))
+if os.getenv("FORM") == "zstd":  # One frame with a raw block, in two records.
+    frame = pack("<IBB", 0xFD2FB528, 0, 0) + pack("<I", len(data) << 3)[:3] + data
+    data = record(81, 0, frame[:50]) + record(81, 0, frame[50:])
+cores = (4, 8) if os.getenv("FORM") == "hybrid" else (0, 0)
+events = b"".join(pack("<12xI8xQ8xQ16xQQ", cores[i], 0x10007, 1 << 18, 104 + 8 * i, 8) for i in (0, 1))
 header = pack("<8s6Q16xQ24x", b"PERFILE2", 104, 80, 120, 160, 280, len(data), int(features))
 open(out, "wb").write(header + pack("<QQ", 7, 8) + events + data)
 P
@@ -57,8 +61,13 @@ profile old.data /elsewhere/lib.so ffff 0
 rejects 'another build of lib.so' scan --target lib.so --profile old.data
 profile other.data /other.so '' 0
 rejects 'did not load lib.so' scan --target lib.so --profile other.data
-profile packed.data /lib.so '' $((1 << 27))
-rejects 'compressed' scan --target lib.so --profile packed.data
+for form in zstd hybrid; do
+  FORM=$form profile $form.data /lib.so '' 0
+done
+exits 0 scan --target lib.so --profile zstd.data --json
+json '.profile_samples == 4 and .functions[0].share == 0.5'
+exits 0 scan --target lib.so --profile hybrid.data --json
+json '.profile_samples == 5 and .functions[0].share == 0.4'
 rejects 'not a profile' scan --target lib.so --profile lib.c
 for size in 8 50 110 200 300 500; do
   head -c "$size" by_id.data >short.data

@@ -10,7 +10,7 @@ declare -A packages=(
            libclang-14-dev libdw-dev libelf-dev libfmt-dev libiberty-dev libzstd-dev
            libopenblas0-pthread python3-numpy
            libgmock-dev libgtest-dev libsimde-dev libz3-dev libzycore-dev libzydis-dev"
-  [test]="bochs bochs-term clang elfutils gdb jq lld llvm mandoc mold perl python3 qemu-user zsh"
+  [test]="bochs bochs-term clang elfutils gdb jq lld llvm make mandoc mold perl python3 qemu-user zsh"
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"

@@ -23,8 +23,7 @@ Result check_text(Comparison& comparison, std::vector<std::string> lines) {
   return {.verdict = Proved{},
           .assumptions = std::move(std::get<Theorem>(checked).assumptions),
           .reveals = comparison.reveals(),
-          .relation = std::move(lines),
-          .invariants = describe_relation(comparison, relation)};
+          .relation = std::move(lines)};
 }
 
 Result attempt(const x86::Program& target, const x86::Program& rewrite,
@@ -32,7 +31,13 @@ Result attempt(const x86::Program& target, const x86::Program& rewrite,
                const std::function<std::vector<std::string>(Comparison&)>& find_relation) try {
   Comparison comparison(target, rewrite, contract,
                         {share * limits.effort, limits.emit_smt, limits.finds_leaks});
-  return check_text(comparison, find_relation(comparison));
+  Result result = check_text(comparison, find_relation(comparison));
+  if (result.relation.empty()) return result;
+  // The order of a sum's terms depends on what was built before, and `check` compares the words.
+  Comparison fresh(target, rewrite, contract, {share * limits.effort});
+  find_layout(fresh);
+  result.invariants = describe_relation(fresh, read_relation(fresh, result.relation));
+  return result;
 } catch (const Unsupported& error) {
   return {Unknown{error.what()}};
 }

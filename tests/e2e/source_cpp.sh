@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# C++ source is a target, and compile_commands.json gives a file its flags.
+# shellcheck source=tests/e2e/prelude.bash
+source "$(dirname "$0")/prelude.bash"
+
+mkdir -p project/{src,include,build}
+echo 'constexpr unsigned kHigh = 0xff00;' >project/include/high.h
+cat >project/src/bits.cpp <<'END'
+#include "high.h"
+namespace ns { template <int N> unsigned low(unsigned x) { return (x & kHigh) | (x & LOW); }
+template unsigned low<2>(unsigned); }
+END
+rejects 'high.h' show --target project/src/bits.cpp
+cat >project/build/compile_commands.json <<END
+[{"directory": "$PWD/project/build", "file": "../src/bits.cpp",
+  "command": "/nowhere/c++ -I ../include -DLOW='0xff' -O0 -fplugin=./x.so -MD -MF d -o bits.o -c ../src/bits.cpp"}]
+END
+search --target project/src/bits.cpp --function low
+has '^unsigned int ns::low<2>\(unsigned int\): improved'
+lacks 'may clobber|accepted/proposed'
+exits 0 report supo-out --output report.html
+has 'ns::low&#60;2' report.html
+
+rejects 'high.h' show --target project/src/bits.cpp --compile-commands none
+echo 'int f(void) { return 1; }' >f.c
+rejects 'has no entry for f.c' show --target f.c --compile-commands project/build
+echo '[{"file": 1}]' >bad.json
+rejects 'bad.json: not a JSON list' show --target f.c --compile-commands bad.json
