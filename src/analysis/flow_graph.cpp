@@ -20,6 +20,7 @@
 #include "analysis/references.hpp"
 #include "analysis/referent.hpp"
 #include "binary/eh_frame.hpp"
+#include "binary/producer.hpp"
 
 namespace supo::analysis {
 namespace {
@@ -93,6 +94,7 @@ class GraphBuilder {
     add_references_of_tables(object_, named_data_, graph_);
     std::ranges::sort(graph_.entry_points);
     drop_padding();
+    graph_.has_foreign_runtime = binary::has_foreign_runtime(object_);
     return std::move(graph_);
   }
 

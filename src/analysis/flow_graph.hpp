@@ -88,6 +88,7 @@ struct FlowGraph {
   std::map<Place, RoutineId> starts;  ///< Of every routine and cold part.
   std::unique_ptr<std::set<x86::Usage>> usages = std::make_unique<std::set<x86::Usage>>();
   bool loads_mxcsr = false;
+  bool has_foreign_runtime = false;  ///< Such as Go's.
 
   /// The place must be in a section of code.
   [[nodiscard]] RoutineId routine_at(Place place) const {

@@ -14,6 +14,8 @@
 
 #include "analysis/liveness.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -25,6 +27,7 @@ namespace {
 
 using x86::RegisterSet;
 namespace abi = x86::abi;
+using Dependents = std::vector<boost::container::small_vector<uint32_t, 2>>;
 
 constexpr RegisterSet kEverything = RegisterSet::everything();
 constexpr Summary kReturn{{}, kEverything, {}, true};
@@ -64,7 +67,7 @@ Summary in_sequence(const Summary& first, const Summary& second) {
 /// Updates each of `dependents.size()` items, and again whenever `update` says that an item which
 /// it depends on has changed. Passes from the last item to the first gather many changes into one.
 template <typename Update>
-void iterate(const std::vector<std::vector<uint32_t>>& dependents, Update update) {
+void iterate(const Dependents& dependents, Update update) {
   std::vector<uint32_t> later(dependents.size());
   std::iota(later.begin(), later.end(), 0);
   std::vector<bool> is_pending(dependents.size(), true);
@@ -142,7 +145,7 @@ Summary Liveness::summarise(std::span<const NodeId> table) const {
 
 void Liveness::solve_summaries(const FlowGraph& graph) {
   const auto first_table = static_cast<NodeId>(graph.nodes.size());
-  std::vector<std::vector<NodeId>> predecessors(summaries_.size());
+  Dependents predecessors(summaries_.size());
   for (NodeId id = 0; id < first_table; ++id) {
     const Node& node = graph.nodes[id];
     for (const NodeId successor : {node.next, node.target, node.landing_pad}) {
@@ -167,7 +170,7 @@ void Liveness::solve_summaries(const FlowGraph& graph) {
 
 void Liveness::solve_returns(const FlowGraph& graph) {
   std::vector<std::vector<Entrance>> entrances(graph.routines.size());
-  std::vector<std::vector<RoutineId>> callees(graph.routines.size());
+  Dependents callees(graph.routines.size());
   const auto enter = [&](const Node& from, RoutineId callee, bool is_call) {
     if (!is_call && callee == from.routine) return;
     entrances[callee].push_back({from.routine, is_call ? summary(from.next) : kReturn});

@@ -264,7 +264,7 @@ std::optional<std::string> find_reason_to_keep(const binary::File& file,
                          object.virtual_address(place));
     }
   }
-  if (binary::has_foreign_runtime(object) &&
+  if (graph.has_foreign_runtime &&
       binary::read_debug_info(file, function).producer.tool == binary::Producer::Tool::foreign) {
     return "its language's runtime has tables that describe its code";
   }

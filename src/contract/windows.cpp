@@ -50,7 +50,9 @@ RegisterSet read_by(const x86::Program& program) {
 RegisterSet unused_vectors(const analysis::Callers& callers,
                            const analysis::FunctionTraits& traits) {
   RegisterSet unused;
-  if (callers.are_all_known) unused = RegisterSet::all(x86::RegisterFile::vector) - callers.live;
+  // Only of these two does liveness know that a caller may hand them on as its own results.
+  if (callers.are_all_known)
+    unused = RegisterSet::of(x86::RegisterFile::vector, 0b11) - callers.live;
   // Code that was compiled without AVX returns nothing in the upper halves.
   for (unsigned i = 0; i < 2 && traits.uses_sse && !traits.uses_avx; ++i)
     unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128);

@@ -86,12 +86,13 @@ record::Record claim_about_function(const binary::File& file, const binary::File
     record.target.callees = now.callees;
     if (now.program.has_endbr && !rewritten.has_endbr) add_endbr(rewrite);
   }
-  const Contract recorded = record.contract;
+  Contract recorded = record.contract;
   contract::Options options = recorded.options;
-  // New code may come from a source that now has atomics.
-  if (found.state == State::changed && options.source) {
-    options.source->synchronisation = contract::Synchronisation::unknown;
-    options.source->mixes_pointers = true;
+  // New code may come from a source that has atomics, or another prototype.
+  if (found.state == State::changed) {
+    options.source.reset();
+    recorded.signature.clear();
+    recorded.source = Contract::Source::safe_default;
   }
   const contract::History history{&recorded, original ? &*original : nullptr};
   record.contract = contract::build(restored, found.function, options, history);

@@ -203,7 +203,8 @@ class RecordCheck {
     }
     context_.clear();
     if (found.state == State::applied) return;
-    if (const auto refusal = find_refusal(build.file(), stored, options_))
+    if (const auto refusal =
+            find_refusal(build.file(), options_.update ? record : stored, options_))
       fail("it is proved, but cannot be applied to {}: {}", name, *refusal);
   }
 

@@ -149,6 +149,13 @@ class Replacer {
     }
     if (work.found.state != State::changed) return;
     work.change = work.found.reason.empty() ? "the code has changed" : work.found.reason;
+    // What the user declared of the old code holds of the new only by `check --update`.
+    contract::Options& options = work.record.contract.options;
+    if (!options.preconditions.empty())
+      fail<Unsupported>(
+          "its --assume may be false; if it is true, run `supo check --against --update`");
+    options.signature.reset();
+    options.live_out.reset();
     work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
     work.record.function = work.found.function.name;
     work.found = patch::find_record(input_, work.record);

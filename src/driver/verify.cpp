@@ -109,7 +109,9 @@ void deliver(Verification& verification, const Input& input, const region::Regio
   const output::Result result =
       package({&artifact, 1},
               output::Original{input.file, region.function, region.contract, input.source.get()});
-  if (result.object.empty()) fail<Unsupported>("{}", result.link_obstacle.value_or(""));
+  // A part of a linked file has only its record.
+  if (result.object.empty() && !(region.place && input.file.object().is_linked()))
+    fail<Unsupported>("{}", result.link_obstacle.value_or(""));
   verification.files = files.write(result);
 } catch (const Unsupported& unsupported) {
   fail("the rewrite of {} is {}, but cannot be written: {}", region.function.name,

@@ -1,6 +1,7 @@
 #include "driver/workload.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "binary/functions.hpp"
 #include "driver/input.hpp"

@@ -72,3 +72,22 @@ NO_COLOR=1 script -qec "stty cols 60; '$SUPO' search --target low.o --verbose --
   tr -d '\r' >out
 has 'may clobber'
 lacks '^.{61}'
+
+# clang returns 64 bytes in four registers, which a tail call hands on.
+cat >wide.c <<'END'
+typedef int V __attribute__((vector_size(64)));
+static __attribute__((noinline)) V f(const V *p, long n) {
+  V sum = {0};
+  for (long i = 0; i < n; i++) sum += p[i];
+  return sum;
+}
+V g(const V *p, long n) { return f(p, n); }
+END
+clang -w -O2 -fno-unroll-loops -fPIC -shared wide.c -o wide.so
+exits 0 scan --target wide.so --json
+offset=$(jq '.functions[] | select(.function == "f") | first(.regions[] | select(.loop)).offset' out)
+exits 0 show --target wide.so --function f --region "$offset"
+lacks 'may clobber: .*zmm[0-3]\b'
+sed -n '/^f@/,/^$/p' out | sed -E '1d; s/^ +0x[0-9a-f]+ +//' >same.s
+exits 0 verify --target wide.so --function f --region "$offset" --rewrite same.s --out loop
+exits 0 check loop

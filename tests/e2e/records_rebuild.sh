@@ -38,6 +38,18 @@ exits 0 check proofs/g.proof.json --against other.fast --applied
 exits 0 replace --target other --proof proofs/f.proof.json --output copy --skip-stale
 [[ $(./copy) == "$(./other)" ]] || die "the copy is wrong"
 
+# Neither the old DWARF nor the old --signature speaks for new code.
+echo 'T sum(T a, T b) { return a + b; }' >sum.c
+gcc -O0 -g -DT=unsigned -c sum.c -o narrow.o
+gcc -O0 -DT='unsigned long' -c sum.c -o wide.o
+function_file sum.s 'lea eax, [rdi+rsi]'
+for declared in '' '--signature=unsigned sum(unsigned, unsigned)' --live-out=eax; do
+  rm -rf sums
+  exits 0 verify --target narrow.o --rewrite sum.s --out sums ${declared:+"$declared"}
+  exits 1 replace --target wide.o --proof sums --dry-run
+  exits 1 check sums --against wide.o
+done
+
 # The rule of the manual.
 cat >Makefile <<'END'
 built: built.original $(wildcard proofs/*.proof.json)
