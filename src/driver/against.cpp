@@ -133,6 +133,15 @@ record::Record claim_about_window(const binary::File& file, const patch::WindowM
 
 }  // namespace
 
+void drop_declarations(record::Record& record) {
+  contract::Options& options = record.contract.options;
+  if (!options.preconditions.empty())
+    fail<Unsupported>(
+        "its --assume may be false; if it is true, run `supo check --against --update`");
+  options.signature.reset();
+  options.live_out.reset();
+}
+
 CheckedFile::CheckedFile(const binary::File& file, std::span<const std::filesystem::path> records)
     : file_(file), restored_(file) {
   for (const std::filesystem::path& path : records) {

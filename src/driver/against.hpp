@@ -30,6 +30,10 @@ class CheckedFile {
   binary::File restored_;
 };
 
+/// What the user declared of the old code need not hold of the new. Throws Unsupported if there
+/// are preconditions.
+void drop_declarations(record::Record& record);
+
 /// What --against names: one file, or the members of an archive.
 class Against {
  public:

@@ -182,6 +182,7 @@ class RecordCheck {
     if (found.state == State::changed) {
       context_ =
           fmt::format("stale: the {} has changed in {}; against the new code, ", subject, name);
+      if (!options_.update) drop_declarations(record);
       record = prove(build.claim_about(found, record));
       check_.reason = fmt::format("the {} has changed in {}, and the rewrite is still {}{}",
                                   subject, name, output::verdict_label(record),
@@ -203,8 +204,7 @@ class RecordCheck {
     }
     context_.clear();
     if (found.state == State::applied) return;
-    if (const auto refusal =
-            find_refusal(build.file(), options_.update ? record : stored, options_))
+    if (const auto refusal = find_refusal(build.file(), stored, options_))
       fail("it is proved, but cannot be applied to {}: {}", name, *refusal);
   }
 

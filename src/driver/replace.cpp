@@ -149,13 +149,7 @@ class Replacer {
     }
     if (work.found.state != State::changed) return;
     work.change = work.found.reason.empty() ? "the code has changed" : work.found.reason;
-    // What the user declared of the old code holds of the new only by `check --update`.
-    contract::Options& options = work.record.contract.options;
-    if (!options.preconditions.empty())
-      fail<Unsupported>(
-          "its --assume may be false; if it is true, run `supo check --against --update`");
-    options.signature.reset();
-    options.live_out.reset();
+    if (!job_.keeps_declarations) drop_declarations(work.record);
     work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
     work.record.function = work.found.function.name;
     work.found = patch::find_record(input_, work.record);
@@ -383,8 +377,11 @@ ReplaceResult patch_file(const ReplaceJob& job, const binary::File& file,
 
 std::optional<std::string> find_refusal(const binary::File& file, const record::Record& record,
                                         const CheckOptions& options) {
-  const ReplaceJob job{
-      .target = file.path(), .records = {""}, .is_forced = options.force, .policy = options.policy};
+  const ReplaceJob job{.target = file.path(),
+                       .records = {""},
+                       .is_forced = options.force,
+                       .keeps_declarations = options.update,
+                       .policy = options.policy};
   const Replacement one =
       Replacer(job, file, {&record, 1}).run(Replacer::Proofs::left_out).replacements.at(0);
   return one.status == Status::refused ? std::optional(one.reason) : std::nullopt;

@@ -21,6 +21,7 @@ struct ReplaceJob {
   bool is_forced = false;  ///< Apply a rewrite that its jump makes slower.
   bool is_dry_run = false;
   bool skips_stale = false;
+  bool keeps_declarations = false;  ///< --signature and the like hold of code that has changed.
   std::optional<MeasureJob> measure;
   Policy policy;
   std::filesystem::path config;  ///< The file that the options came from, if there is one.

@@ -1,5 +1,6 @@
 #include "driver/verify.hpp"
 
+#include "binary/object.hpp"
 #include "driver/input.hpp"
 #include "driver/inspect.hpp"
 #include "output/artifact.hpp"
