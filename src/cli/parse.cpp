@@ -120,7 +120,10 @@ std::string unquoted(const std::string& value) {
 /// Boost starts a comment at any '#', so one in quotes is given to it as this.
 constexpr char kQuotedHash = '\0';
 
-std::string hide_quoted_hashes(std::string line) {
+std::string prepare_line(std::string line) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  for (size_t at = 0; (at = line.find(kNoBreakSpace)) < line.find_first_of("\"'");)
+    line.replace(at, kNoBreakSpace.size(), " ");
   const size_t equals = line.find_first_of("=#");
   if (equals == std::string::npos || line[equals] == '#') return line;
   const size_t start = std::min(line.find_first_not_of(" \t", equals + 1), line.size());
@@ -146,7 +149,7 @@ std::string hide_quoted_hashes(std::string line) {
 Arguments::Values parse_config(const Command& command, std::string_view text) {
   std::stringstream stream;
   std::istringstream lines{std::string(text)};
-  for (std::string line; std::getline(lines, line);) stream << hide_quoted_hashes(line) << '\n';
+  for (std::string line; std::getline(lines, line);) stream << prepare_line(line) << '\n';
   Arguments::Values values;
   for (const po::option& given : po::parse_config_file(stream, {}, true).options) {
     std::string value = unquoted(join(given.value, " "));

@@ -42,7 +42,7 @@ std::string side_by_side(std::vector<std::string> left, std::vector<std::string>
   right.resize(left.size());
   std::vector<std::vector<std::string>> rows;
   for (size_t i = 0; i < left.size(); ++i) rows.push_back({left[i], right[i]});
-  const std::string text = table(rows);
+  std::string text = table(rows);
   const auto fits = [](const std::string& line) {
     return line.size() <= terminal_width().value_or(SIZE_MAX);
   };

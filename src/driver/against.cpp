@@ -135,9 +135,6 @@ record::Record claim_about_window(const binary::File& file, const patch::WindowM
 
 void drop_declarations(record::Record& record) {
   contract::Options& options = record.contract.options;
-  if (!options.preconditions.empty())
-    fail<Unsupported>(
-        "its --assume may be false; if it is true, run `supo check --against --update`");
   options.signature.reset();
   options.live_out.reset();
 }

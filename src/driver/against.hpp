@@ -30,8 +30,7 @@ class CheckedFile {
   binary::File restored_;
 };
 
-/// What the user declared of the old code need not hold of the new. Throws Unsupported if there
-/// are preconditions.
+/// The prototype that the user declared for the old code need not be that of the new.
 void drop_declarations(record::Record& record);
 
 /// What --against names: one file, or the members of an archive.

@@ -150,7 +150,11 @@ class Replacer {
     if (work.found.state != State::changed) return;
     work.change = work.found.reason.empty() ? "the code has changed" : work.found.reason;
     if (!job_.keeps_declarations) drop_declarations(work.record);
-    work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
+    try {
+      work.record = CheckedFile(input_, {}).claim_about(work.found, work.record);
+    } catch (const Error& error) {
+      fail<Unsupported>("{}", error.what());  // A precondition may name a parameter that is gone.
+    }
     work.record.function = work.found.function.name;
     work.found = patch::find_record(input_, work.record);
     if (work.found.state != State::target) fail<Unsupported>("{}", work.found.reason);

@@ -59,7 +59,7 @@ mkdir home
 echo 'out = "run #3"  # The third.' >supo.conf
 search --target low.o --config supo.conf
 [[ -f 'run #3/low.s' ]] || die "the quotes were misread"
-echo 'out = ~/results' >supo.conf
+printf 'out =\xc2\xa0~/results\n' >supo.conf
 HOME=$PWD/home search --target low.o --config supo.conf
 [[ -f home/results/low.s ]] || die "the ~ was misread"
 echo 'out = run#3' >supo.conf

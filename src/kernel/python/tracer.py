@@ -70,7 +70,9 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):  # type: ignore[misc]
 
     @property
     def shape(self) -> tuple[Any, ...]:
-        return tuple(RowCount() if dim.extent == ROWS else dim.extent or length() for dim in self.dims)
+        return tuple(
+            RowCount() if dim.extent == ROWS else dim.extent or length() for dim in self.dims
+        )
 
     @property
     def ndim(self) -> int:
