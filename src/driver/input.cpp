@@ -91,9 +91,7 @@ Input open_input(const Target& target, const x86::Cpu& cpu) {
     fail("{}: not source code; if it is an object file, name it .o", target.file.string());
   }
   if (is_cpp) {
-    const std::string image = compiler_for(target, cpu)
-                                  .with({"-g", "-gno-split-dwarf", "-grecord-gcc-switches"})
-                                  .compile(target.file, "");
+    const std::string image = compiler_for(target, cpu).with_dwarf().compile(target.file, "");
     return {binary::File::from_bytes(target.file, {image.begin(), image.end()})};
   }
   source::Compilation compiled =

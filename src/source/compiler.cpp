@@ -168,6 +168,10 @@ Compiler Compiler::with(const Words& more_flags) const {
   return copy;
 }
 
+Compiler Compiler::with_dwarf() const {
+  return with({"-g", "-gno-split-dwarf", "-grecord-gcc-switches"});
+}
+
 std::string Compiler::march() const {
   std::string name;
   for (const std::string& flag : flags) {

@@ -28,6 +28,8 @@ struct Compiler {
   /// All that the user gave after the program's name.
   [[nodiscard]] Words arguments() const;
   [[nodiscard]] Compiler with(const Words& more_flags) const;
+  /// With the debug information that a contract is read from.
+  [[nodiscard]] Compiler with_dwarf() const;
   /// What the last -march of the flags names, which then stands for `cpu`; empty if there is none.
   [[nodiscard]] std::string march() const;
   [[nodiscard]] Compiler without_march() const;

@@ -108,7 +108,7 @@ std::string Source::epilogue() const {
 
 Compilation compile(const std::filesystem::path& path, const Compiler& compiler,
                     std::string_view wanted) {
-  Compiler with_dwarf = compiler.with({"-g", "-gno-split-dwarf", "-grecord-gcc-switches"});
+  Compiler with_dwarf = compiler.with_dwarf();
   const std::string preprocessed = with_dwarf.preprocess(path, "");
   Source source{path, compiler, read_unit(preprocessed, compiler)};
   source.includes = binary::marked_files(preprocessed);
