@@ -46,7 +46,7 @@ endforeach()
 # tools/fuzz builds these with clang. This gives clang-tidy and editors their compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
-target_link_libraries(fuzz_targets supo_driver)
+target_link_libraries(fuzz_targets supo_cli)
 
 # These tests get their machine code from the assembler.
 target_link_libraries(x86_tests supo_binary)

@@ -3,6 +3,7 @@
 // A target may throw Error, which the user would see as one line. Any other exception, a
 // sanitizer's report, a hang, or a format that cannot read what it wrote is a fault.
 
+#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,20 +16,31 @@
 
 #include "binary/archive.hpp"
 #include "binary/dwarf.hpp"
+#include "binary/go_functions.hpp"
 #include "binary/listing.hpp"
+#include "binary/perf_data.hpp"
+#include "binary/producer.hpp"
+#include "binary/symbol_names.hpp"
+#include "cli/command.hpp"
 #include "cluster/message.hpp"
 #include "contract/build.hpp"
 #include "contract/describe.hpp"
 #include "contract/evaluate.hpp"
 #include "contract/preconditions.hpp"
+#include "driver/values.hpp"
+#include "kernel/record.hpp"
 #include "llm/assembly.hpp"
+#include "llm/backend.hpp"
 #include "llm/c_code.hpp"
 #include "llm/protocol.hpp"
 #include "llm/reply.hpp"
+#include "prover/induction/term_text.hpp"
 #include "record/cache_entry.hpp"
 #include "record/checkpoint.hpp"
+#include "record/evidence.hpp"
 #include "record/record.hpp"
 #include "semantics/lift.hpp"
+#include "source/compile_commands.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text_file.hpp"
@@ -89,11 +101,41 @@ void fuzz_checkpoint(std::string_view text) { round_trip(text, record::parse_che
 void fuzz_cache(std::string_view text) { round_trip(text, record::parse_cache_entry); }
 void fuzz_message(std::string_view text) { round_trip(text, cluster::parse_message); }
 
-void fuzz_testcases(std::string_view text) {
+void fuzz_evidence(std::string_view text) { round_trip(text, record::parse_evidence); }
+
+std::filesystem::path as_file(std::string_view text) {
   static const TemporaryFolder kFolder;
-  const std::filesystem::path path = kFolder.path() / "testcases.json";
+  const std::filesystem::path path = kFolder.path() / "input";
   std::ofstream(path) << text;
-  record::to_text(record::read_testcases(path));
+  return path;
+}
+
+void fuzz_testcases(std::string_view text) {
+  record::to_text(record::read_testcases(as_file(text)));
+}
+void fuzz_kernel(std::string_view text) { kernel::to_text(kernel::read_record(as_file(text))); }
+
+void fuzz_config(std::string_view text) {
+  cli::parse(cli::find_command("search"), {"--config", as_file(text)});
+}
+
+void fuzz_compile_commands(std::string_view text) {
+  source::find_compile_command("/src/f.c", as_file(text));
+}
+
+/// The parsers of one word or line.
+void fuzz_line(std::string_view text) {
+  binary::plain_path(binary::without_parameters(text));
+  binary::stable_name(text);
+  binary::Producer().add(text);
+  allow_refusal([&] {
+    std::string_view rest = text;
+    if (const auto element = driver::take_type(rest)) driver::parse_list(rest, *element);
+  });
+  proof::Terms terms;
+  const std::map<std::string, proof::Term> names{{"x", terms.variable(64)},
+                                                 {"i", terms.variable(8)}};
+  proof::TermReader(terms, names, text).term();
 }
 
 /// Up to the point at which the assembler or the compiler would be run.
@@ -101,6 +143,8 @@ void fuzz_reply(std::string_view text) {
   llm::read_completion(llm::Api::openai, text);
   llm::read_completion(llm::Api::anthropic, text);
   llm::read_server_error(text);
+  Warnings warnings;
+  allow_refusal([&] { llm::make_replay(as_file(text), warnings); });
   for (const llm::CodeBlock& block : llm::find_code(text)) {
     allow_refusal([&] { llm::clean_c(block.text, "f"); });
     allow_refusal([&] { llm::clean_assembly(block.text, "f"); });
@@ -122,6 +166,16 @@ void fuzz_elf(std::string_view image) {
   }
 }
 
+void fuzz_profile(std::string_view image) { binary::perf::read_recording("fuzz", image); }
+
+void fuzz_go_table(std::string_view text) {
+  const Bytes table(text.begin(), text.end());
+  binary::Object object{.sections = {{},
+                                     {.name = ".text", .flags = SHF_ALLOC, .size = 1 << 24},
+                                     {.name = ".gopclntab", .bytes = table}}};
+  binary::add_go_functions("fuzz", object);
+}
+
 struct FuzzTarget {
   std::string_view name;
   void (*run)(std::string_view);
@@ -139,6 +193,13 @@ constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"reply", fuzz_reply},
     {"assembly", fuzz_assembly},
     {"elf", fuzz_elf},
+    {"evidence", fuzz_evidence},
+    {"kernel", fuzz_kernel},
+    {"config", fuzz_config},
+    {"compile-commands", fuzz_compile_commands},
+    {"line", fuzz_line},
+    {"profile", fuzz_profile},
+    {"go-table", fuzz_go_table},
 });
 
 const FuzzTarget* chosen = nullptr;

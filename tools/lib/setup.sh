@@ -15,7 +15,7 @@ declare -A packages=(
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"
   [llm]="cmake g++ gcc ninja-build python3-venv"
-  [fuzz]="clang-19 jq libclang-rt-19-dev llvm-19"
+  [fuzz]="clang-19 jq libclang-rt-19-dev linux-perf llvm-19"
 )
 # What is looked for where packages have other names. CMake looks for the libraries.
 declare -A programs=(
@@ -25,7 +25,7 @@ declare -A programs=(
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3"
   [llm]="cmake g++ python3"
-  [fuzz]="clang++-19 jq"
+  [fuzz]="clang++-19 jq perf"
 )
 
 cache=${XDG_CACHE_HOME:-${HOME:-$PWD}/.cache}/supo
