@@ -324,6 +324,20 @@ std::vector<DebugInfo::Arrival> read_arrivals(const Entry& function, Dwarf_Addr 
   return arrivals;
 }
 
+/// rustc lists no parameter for a pattern such as `x @ _`, so each must be seen to arrive in turn.
+bool arrive_in_turn(const Prototype& prototype, std::span<const DebugInfo::Arrival> arrivals) {
+  using enum x86::Gpr;
+  constexpr std::array kArguments{rdi, rsi, rdx, rcx, r8, r9};
+  unsigned gprs = 0;
+  unsigned vectors = 0;
+  return arrivals.size() == prototype.parameters.size() &&
+         std::ranges::all_of(arrivals, [&](const DebugInfo::Arrival& it) {
+           if (it.reg && it.reg->file == x86::RegisterFile::vector)
+             return it.reg->index == vectors++;
+           return it.reg && gprs < kArguments.size() && it.reg->index == kArguments.at(gprs++);
+         });
+}
+
 }  // namespace
 
 DebugInfo read_debug_info(const File& file, const Function& function) {
@@ -357,6 +371,8 @@ DebugInfo read_debug_info(const File& file, const Function& function) {
     info.arrivals = read_arrivals(*entry, address);
     info.parameters_are_exact = has_exact_parameters(*entry, function);
     info.prototype = read_prototype(*entry);
+    if (info.prototype && has_language(source_entry(*entry), {DW_LANG_Rust}))
+      info.parameters_are_exact &= arrive_in_turn(*info.prototype, info.arrivals);
   } catch (const Unsupported&) {
     info.parameters_are_exact = false;
   }

@@ -34,6 +34,10 @@ std::string demangle(std::string_view symbol) {
   return text ? text.get() : name;
 }
 
+bool is_rust_symbol(std::string_view symbol) {
+  return with_rust_demangled(std::string(symbol)) != symbol;
+}
+
 std::string_view without_parameters(std::string_view demangled) {
   std::string_view name = demangled;
   const size_t close = name.rfind(')');

@@ -9,6 +9,8 @@ namespace supo::binary {
 /// For C++ and for both of Rust's schemes. Any other name stays as it is.
 std::string demangle(std::string_view symbol);
 
+bool is_rust_symbol(std::string_view symbol);
+
 /// "ns::f<int>" for "int ns::f<int>(int) const" and for "ns::f<int>(int) [clone .isra.0]".
 std::string_view without_parameters(std::string_view demangled);
 

@@ -91,10 +91,11 @@ bool is_entered_as_function(const binary::File& file, const binary::Function& fu
          (routine.is_frameless_fragment && !analysis->liveness().after_calls(id).empty());
 }
 
-/// The variants of a constructor have one name once they are demangled.
+/// The variants of a constructor have one name once they are demangled. So have the instances of
+/// a generic Rust function, which are not alike.
 std::string source_name(std::string_view symbol) {
   symbol = symbol.substr(0, std::min(symbol.find_first_of("#@"), symbol.find(".localalias")));
-  return binary::demangle(symbol);
+  return binary::is_rust_symbol(symbol) ? std::string(symbol) : binary::demangle(symbol);
 }
 
 /// Without the labels of hand-written assembly, which nothing calls.

@@ -44,6 +44,11 @@ struct Options {
   bool no_red_zone = false;
   std::optional<SourceFacts> source;
 
+  /// Whether the user has said something of the function that no proof can check.
+  [[nodiscard]] bool takes_users_word() const {
+    return signature || live_out || keep_accesses == false || !preconditions.empty() ||
+           !numerics.is_exact();
+  }
   bool operator==(const Options&) const = default;
 };
 

@@ -54,8 +54,10 @@ RegisterSet unused_vectors(const analysis::Callers& callers,
   if (callers.are_all_known)
     unused = RegisterSet::of(x86::RegisterFile::vector, 0b11) - callers.live;
   // Code that was compiled without AVX returns nothing in the upper halves.
+  // But a caller may keep its own values in a register that it sees the function leave alone.
+  const RegisterSet kept = callers.read | (callers.live - traits.written);
   for (unsigned i = 0; i < 2 && traits.uses_sse && !traits.uses_avx; ++i)
-    unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128);
+    unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128) - kept;
   return unused - traits.reloaded;
 }
 

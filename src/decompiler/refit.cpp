@@ -63,9 +63,7 @@ void drop_saves(x86::Program& program) {
 /// The contract that the compiler has kept to.
 contract::Contract as_compiled(const region::Region& region, bool names_registers) {
   contract::Contract contract = region.contract;
-  RegisterSet written;
-  for (const x86::Instruction& each : region.body.program.code)
-    written |= semantics::effects(each).writes;
+  const RegisterSet written = semantics::written_by(region.body.program.code);
   std::erase_if(contract.outputs,
                 [&](x86::Register it) { return names_registers || !written.overlaps(it); });
   for (contract::Exit& exit : contract.exits) exit.live = {};
@@ -127,8 +125,7 @@ x86::Program refit(x86::Program compiled, const region::Region& region, x86::Fea
       !region.is_whole() || std::ranges::any_of(compiled.symbols, [](const auto& it) {
         return is_register_symbol(it.name);
       });
-  RegisterSet written;
-  for (const x86::Instruction& each : compiled.code) written |= semantics::effects(each).writes;
+  const RegisterSet written = semantics::written_by(compiled.code);
   const contract::Contract kept = as_compiled(region, names_registers);
   const RegisterSet needed = contract.live_out() - dag::outputs_of(kept).widened();
   if (!names_registers && !needed.overlaps(written & x86::abi::kCallerSaved)) return compiled;

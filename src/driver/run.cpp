@@ -122,10 +122,7 @@ x86::Register trimmed(const Registers& registers, x86::Register reg) {
 std::vector<Value> describe_outputs(const x86::Program& program, const contract::Contract& contract,
                                     const sandbox::Execution& execution,
                                     const StatePrinter& describe) {
-  x86::RegisterSet written;
-  for (const x86::Instruction& instruction : program.code) {
-    written |= semantics::effects(instruction).writes;
-  }
+  const x86::RegisterSet written = semantics::written_by(program.code);
   const bool is_guess = contract.source == contract::Contract::Source::safe_default;
   const Registers& registers = execution.registers;
   std::vector<Value> values;

@@ -230,6 +230,20 @@ bool has_name(const Function& function, std::string_view name) {
   return is_it(function.name) || std::ranges::any_of(function.aliases, is_it);
 }
 
+Namesakes namesakes_of(const binary::File& file, const record::Record& record) {
+  std::vector<Function> functions;
+  std::ranges::copy_if(file.functions(), std::back_inserter(functions),
+                       [&](const Function& it) { return has_name(it, record.function); });
+  if (functions.size() < 2 || !record.contract.options.takes_users_word()) return {functions};
+  const auto is_own = [&](std::string_view name) {
+    return binary::original_name(name) == binary::original_name(record.function);
+  };
+  std::erase_if(functions, [&](const Function& it) {
+    return !is_own(it.name) && std::ranges::none_of(it.aliases, is_own);
+  });
+  return {functions, functions.size() != 1};
+}
+
 Binding compare(const Image& image, const x86::Program& recorded, x86::Program actual,
                 std::vector<std::optional<uint64_t>> addresses) {
   addresses.resize(actual.symbols.size());
@@ -262,16 +276,15 @@ std::optional<Detour> follow_detour(const binary::File& file, const Function& fu
 
 Match match(const binary::File& file, const record::Record& record) {
   const Image image(file);
+  const Namesakes namesakes = is_given(record.function) ? namesakes_of(file, record) : Namesakes();
   std::vector<Match> named;
-  if (is_given(record.function)) {
-    for (const Function& function : file.functions()) {
-      if (has_name(function, record.function))
-        named.push_back(examine(file, image, function, record));
-    }
-  }
+  for (const Function& function : namesakes.functions)
+    named.push_back(examine(file, image, function, record));
   const auto is_there = [](const Match& m) { return m.state != Match::State::changed; };
   std::vector<Match> candidates;
   std::ranges::copy_if(named, std::back_inserter(candidates), is_there);
+  if (candidates.empty() && namesakes.need_their_code)
+    return {.reason = std::string(kAmbiguousName)};
   std::ranges::stable_partition(named,
                                 [&](const Match& m) { return m.function.name == record.function; });
   if (!named.empty() && candidates.empty()) return named.front();

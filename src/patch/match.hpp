@@ -53,6 +53,17 @@ Binding compare(const Image& image, const x86::Program& recorded, x86::Program a
 bool is_given(std::string_view name);
 bool has_name(const binary::Function& function, std::string_view name);
 
+/// The functions that a record's name may stand for, as the instances of a generic Rust function or
+/// static functions of several files do.
+struct Namesakes {
+  std::vector<binary::Function> functions;
+  /// What the user said of one of them must not pass to another, so changed code proves nothing.
+  bool need_their_code = false;
+};
+Namesakes namesakes_of(const binary::File& file, const record::Record& record);
+inline constexpr std::string_view kAmbiguousName =
+    "several functions have its name, and its options may be for any of them; search again";
+
 /// Looks for the function by its name or, where the file has lost that, by its code. This compares
 /// and proves nothing: the record may still be false.
 Match match(const binary::File& file, const record::Record& record);

@@ -152,14 +152,14 @@ WindowMatch missing(std::string reason) {
 
 WindowMatch find(const binary::File& file, const record::Record& record) {
   const Finder finder(file, record);
+  const Namesakes namesakes = namesakes_of(file, record);
   std::vector<WindowMatch> named;
-  for (const Function& function : file.functions()) {
-    if (has_name(function, record.function)) named.push_back(finder.within(function));
-  }
-  // Static functions may share a name.
+  for (const Function& function : namesakes.functions) named.push_back(finder.within(function));
   const auto best = std::ranges::min_element(named, {}, [&](const WindowMatch& match) {
     return std::pair(match.state == State::changed, match.function.name != record.function);
   });
+  if (namesakes.need_their_code && (best == named.end() || best->state == State::changed))
+    return missing(std::string(kAmbiguousName));
   if (best != named.end() && (best->state != State::changed || is_given(record.function)))
     return *best;
 

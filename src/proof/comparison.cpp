@@ -195,7 +195,7 @@ std::optional<Undecided> Comparison::object_to_leak(std::string leak) {
 }
 
 std::optional<Undecided> Comparison::check_timing(const Runs& runs, std::span<const Term> premises,
-                                                  const TermSet& known, double share) {
+                                                  const PublicBits& known, double share) {
   if (!follows_timing()) return std::nullopt;
   share *= kTimingShare;
   const auto is_impossible = [&](Term it) { return solver_.rules_out(premises, it, share); };

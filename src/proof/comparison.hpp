@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "proof/real/reassociation.hpp"
+#include "proof/rules/new_leaks.hpp"
 #include "proof/solver/solver.hpp"
 #include "proof/symbolic/run.hpp"
 
@@ -76,7 +77,7 @@ class Comparison {
   std::optional<Undecided> check_hardening(const Runs& runs);
   /// `known` are the unknowns that are no secret.
   std::optional<Undecided> check_timing(const Runs& runs, std::span<const Term> premises,
-                                        const TermSet& known, double share);
+                                        const PublicBits& known, double share);
   Finding compare_behaviour(const Runs& runs, std::vector<Term> premises,
                             const ExtraObligations& extra, double share);
 

@@ -68,10 +68,7 @@ contract::Contract contract_at_return(const region::Region& region) {
   contract::Contract contract = region.contract;
   const std::optional<region::Exit> end = end_of(region);
   if (end && end->symbol == x86::kNoSymbol) return contract;
-  RegisterSet written;
-  for (const Instruction& instruction : region.body.program.code) {
-    written |= semantics::effects(instruction).writes;
-  }
+  const RegisterSet written = semantics::written_by(region.body.program.code);
   const RegisterSet live = end ? end->live : RegisterSet();
   contract.clobbers = RegisterSet::everything() - live.widened();
   for (const RegisterFile file : x86::kRegisterFiles) {

@@ -145,6 +145,12 @@ Effects effects(const x86::Instruction& instruction) {
   return result;
 }
 
+x86::RegisterSet written_by(std::span<const x86::Instruction> code) {
+  x86::RegisterSet written;
+  for (const x86::Instruction& instruction : code) written |= effects(instruction).writes;
+  return written;
+}
+
 Effects quick_effects(const x86::Instruction& instruction) {
   static const std::vector<Pattern> patterns = all_patterns();
   const Pattern& pattern = patterns[instruction.form_id];

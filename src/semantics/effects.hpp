@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "x86/instruction.hpp"
 
 namespace supo::semantics {
@@ -19,6 +21,9 @@ struct Effects {
 
 /// Exact, by lifting the instruction.
 Effects effects(const x86::Instruction& instruction);
+
+/// What any of the instructions may change.
+x86::RegisterSet written_by(std::span<const x86::Instruction> code);
 
 /// From a table by form, in a few nanoseconds. It can miss what an unusual immediate does, so it
 /// serves the search and the cost model, never a proof.

@@ -75,7 +75,7 @@ class RelationChecker {
   std::optional<FailedStep> check_node(size_t node) {
     const std::vector<Case>& cases = relation_.nodes[node].cases;
     std::vector<Term> uncovered;
-    const TermSet known = comparison_.follows_timing() ? public_at(node) : TermSet();
+    const PublicBits known = comparison_.follows_timing() ? public_at(node) : PublicBits();
     for (size_t which = 0; which < cases.size(); ++which) {
       FailedStep step{node, which};
       uncovered.push_back(~check_case(step, known));
@@ -87,7 +87,7 @@ class RelationChecker {
   }
 
   /// Gives the states that the case is for. Leaves what it has found in `step`.
-  Term check_case(FailedStep& step, const TermSet& known) {
+  Term check_case(FailedStep& step, const PublicBits& known) {
     const Case& which = relation_.nodes[step.node].cases[step.which.value_or(0)];
     Segment segment(comparison_, relation_, lemmas_, step.node, which);
     std::vector<std::optional<TransitionObligations>> edges;
@@ -126,7 +126,7 @@ class RelationChecker {
                    runs, premises + std::array{both_end},
                    {.accessible = accessible, .real_values = segment.real_values()}, share_))) {
       return always();
-    } else if (std::optional<Undecided> leak = check_timing(which, runs, premises, known)) {
+    } else if (std::optional<Undecided> leak = check_timing(which, runs, conditions, known)) {
       fails(*leak);
     }
     may_end_ = may_end_ || !solver_.rules_out(premises, both_end, share_);
@@ -157,7 +157,7 @@ class RelationChecker {
   }
 
   /// The pointers and lengths at a node, and the ghost variables that only count edges.
-  TermSet public_at(size_t node) {
+  PublicBits public_at(size_t node) {
     Case few_rounds;
     const uint32_t cut = node == 0 ? 0 : relation_.nodes[node].sides[kTarget].instruction;
     few_rounds.passes[kTarget][cut] = kRoundsForLengths;
@@ -168,31 +168,32 @@ class RelationChecker {
       add_revealed_by_addresses(lengths_, whole.leaks);
       add_counters(lengths_);
     }
-    TermSet known = lengths_;
+    PublicBits known = lengths_;
     if (node == 0) return known;
     const Segment segment(comparison_, relation_, {}, node, few_rounds);
     // The relation chooses the terms in these leaks, and could put a secret into one and take it
     // out again. So they count only for a variable that is some value of the target's, less one
     // that is known.
-    const auto learn = [&](const TermSet& revealed) {
+    const auto learn = [&](const PublicBits& revealed) {
       for (const Binding& binding : relation_.nodes[node].sides[kTarget].bindings) {
         for (const Term ghost : unknowns_in({&binding.value, 1})) {
           if (!revealed.contains(ghost) || inputs_.has(ghost) || ghost->bits > binding.value->bits)
             continue;
           const Term rest = binding.value - resize(ghost, binding.value->bits);
-          const auto is_known = [&](Term it) { return known.contains(it); };
-          if (std::ranges::all_of(unknowns_in({&rest, 1}), is_known)) known.insert(ghost);
+          const auto is_known = [&](Term it) { return is_public_in({&rest, 1}, it, known); };
+          if (std::ranges::all_of(unknowns_in({&rest, 1}), is_known))
+            known[ghost] |= revealed.at(ghost);
         }
       }
     };
     learn(public_unknowns(inputs_, segment.runs().target.leaks));
-    TermSet revealed = known;
+    PublicBits revealed = known;
     add_revealed_by_addresses(revealed, segment.runs().target.leaks);
     learn(revealed);
     return known;
   }
 
-  void add_counters(TermSet& known) const {
+  void add_counters(PublicBits& known) const {
     TermSet others;
     for (const RelationNode& node : relation_.nodes) {
       for (const CutState& side : node.sides) {
@@ -209,13 +210,13 @@ class RelationChecker {
       }
     }
     for (const Ghost& ghost : relation_.ghosts) {
-      if (!others.contains(ghost.variable)) known.insert(ghost.variable);
+      if (!others.contains(ghost.variable)) known[ghost.variable] = ghost.variable->ones();
     }
   }
 
   /// Two inputs are compared only within one case, so no secret may choose between cases.
   std::optional<Undecided> check_timing(const Case& which, const Runs& runs,
-                                        std::span<const Term> premises, const TermSet& known) {
+                                        std::span<const Term> conditions, const PublicBits& known) {
     if (!comparison_.follows_timing() || !comparison_.reveals().empty()) return std::nullopt;
     std::vector<Term> choosers;
     for (const auto& [unknown, value] : which.witness) choosers.push_back(unknown);
@@ -223,11 +224,11 @@ class RelationChecker {
       choosers.insert(choosers.end(), {variable, value});
     const bool has_secrets = inputs_.contract().timing == contract::Timing::constant;
     for (const Term part : parts_of(choosers, Addresses::skip)) {
-      if (part->is_unknown() && (has_secrets || !known.contains(part)))
+      if (part->is_unknown() && (has_secrets || !is_public_in(conditions, part, known)))
         return comparison_.object_to_leak(
             "how the rewrite's loop runs may reveal what the target's timing does not");
     }
-    return comparison_.check_timing(runs, premises, known, share_);
+    return comparison_.check_timing(runs, runs.premises + conditions, known, share_);
   }
 
   void note_assumptions(const Segment& segment) {
@@ -256,7 +257,7 @@ class RelationChecker {
   const Relation& relation_;
   double share_;
   std::vector<StrideLemma> lemmas_;
-  TermSet lengths_;
+  PublicBits lengths_;
   std::vector<std::string> assumptions_;
   int64_t longest_stack_step_ = 0;  ///< That the rewrite may take.
   bool may_end_ = false;

@@ -183,9 +183,7 @@ Term Instance::read(const Binding& binding, const State& state, Run& run) {
 }
 
 State unknown_state(const Inputs& inputs, const x86::Program& program) {
-  x86::RegisterSet written;
-  for (const x86::Instruction& instruction : program.code)
-    written |= semantics::effects(instruction).writes;
+  const x86::RegisterSet written = semantics::written_by(program.code);
   State state = inputs.entry();
   for (const x86::Register reg : whole_registers(written)) {
     for (Term& word : std::span(state.words).subspan(first_word(reg), reg.bits / 64))

@@ -64,10 +64,29 @@ bool counts_up_to(std::span<const Term> conditions, Term variable, const Inputs&
   return false;
 }
 
+uint64_t bits_used(std::span<const Term> terms, Term variable) {
+  uint64_t used = std::ranges::count(terms, variable) != 0 ? variable->ones() : 0;
+  for (const Term part : parts_of(terms, Addresses::skip)) {
+    if (part->kind != Kind::cell && std::ranges::count(part->args, variable) != 0)
+      used |= part->kind == Kind::extract ? part->ones() << part->value : variable->ones();
+  }
+  return used;
+}
+
+/// A length that is scaled to bytes, or divided into vectors, loses a few bits at its ends.
+uint64_t as_whole_number(uint64_t bits) {
+  constexpr int kMostLost = 8;
+  for (const int width : {32, 64}) {
+    if ((bits & ~low_bits(width)) == 0 && std::popcount(bits) >= width - kMostLost)
+      return low_bits(width);
+  }
+  return bits;
+}
+
 /// Gives a term as it is on a second input, which has only the public unknowns in common.
 class SecondInput {
  public:
-  explicit SecondInput(TermSet known) : known_(std::move(known)) {}
+  explicit SecondInput(PublicBits known) : known_(std::move(known)) {}
 
   Term operator()(Term term) {
     if (const auto done = copies_.find(term); done != copies_.end()) return done->second;
@@ -86,7 +105,10 @@ class SecondInput {
   Term copy(Term term) {
     constexpr uint64_t kSecondMemory = uint64_t{1} << 32;
     if (term->kind == Kind::variable) {
-      return known_.contains(term) ? term : term->owner->variable(term->bits);
+      const uint64_t known = known_.contains(term) ? known_.at(term) : 0;
+      if (known == term->ones()) return term;
+      return (term & like(term, known)) |
+             (term->owner->variable(term->bits) & like(term, ~known & term->ones()));
     }
     std::vector<Term> args;
     for (const Term arg : term->args) args.push_back((*this)(arg));
@@ -94,7 +116,7 @@ class SecondInput {
     return args == term->args ? term : rebuild(term, args);
   }
 
-  TermSet known_;
+  PublicBits known_;
   TermMap<Term> copies_;
 };
 
@@ -111,17 +133,21 @@ std::vector<Term> looks_alike(const Leaks& target, std::span<const Term> premise
 
 }  // namespace
 
-TermSet public_unknowns(const Inputs& inputs, const Leaks& target) {
+bool is_public_in(std::span<const Term> terms, Term unknown, const PublicBits& known) {
+  return known.contains(unknown) && (bits_used(terms, unknown) & ~known.at(unknown)) == 0;
+}
+
+PublicBits public_unknowns(const Inputs& inputs, const Leaks& target) {
   constexpr size_t kRoundsToSee = 5;
-  TermSet known;
-  for (const Root& root : inputs.roots()) known.insert(root.hint.variable);
+  PublicBits known;
+  for (const Root& root : inputs.roots()) known[root.hint.variable] = root.hint.variable->ones();
   for (const contract::Parameter& parameter : inputs.contract().parameters) {
     if (!parameter.declared_size) continue;
     for_each_part(*parameter.declared_size.tree, [&](const contract::Expression& part) {
       if (part.op != contract::Expression::Op::variable) return;
       const contract::Variable& length = part.variable;
-      known.insert(length.reg ? inputs.entry().words[first_word(*length.reg)]
-                              : inputs.frame()[length.stack_offset / 8]);
+      known[length.reg ? inputs.entry().words[first_word(*length.reg)]
+                       : inputs.frame()[length.stack_offset / 8]] |= low_bits(8 * length.bytes);
     });
   }
   std::map<uint32_t, std::vector<Term>> branches;
@@ -137,14 +163,14 @@ TermSet public_unknowns(const Inputs& inputs, const Leaks& target) {
     }
     for (const Term part : parts) {
       if (part->kind == Kind::variable && counts_up_to(conditions, part, inputs))
-        known.insert(part);
+        known[part] |= as_whole_number(bits_used(conditions, part)) & part->ones();
     }
   }
   return known;
 }
 
 // The address p + i reveals i if p is known, and otherwise just the sum.
-void add_revealed_by_addresses(TermSet& known, const Leaks& target) {
+void add_revealed_by_addresses(PublicBits& known, const Leaks& target) {
   for (const auto& [guard, instruction, leak] : target) {
     if (leak.channel != Channel::address || !guard->is(1)) continue;
     const LinearForm address(leak.values[0]);
@@ -153,17 +179,19 @@ void add_revealed_by_addresses(TermSet& known, const Leaks& target) {
       const bool is_scaled =
           term->kind == Kind::extract && term->value == 0 &&
           term->bits + static_cast<unsigned>(std::countr_zero(coefficient)) == 64;
-      if (std::ranges::any_of(parts_of({&term, 1}, Addresses::skip),
-                              [&](Term it) { return it->is_unknown() && !known.contains(it); })) {
+      if (std::ranges::any_of(parts_of({&term, 1}, Addresses::skip), [&](Term it) {
+            return it->is_unknown() && !is_public_in({&term, 1}, it, known);
+          })) {
         hidden.push_back(is_scaled ? term->args[0] : term);
       }
     }
-    if (hidden.size() == 1 && hidden[0]->kind == Kind::variable) known.insert(hidden[0]);
+    if (hidden.size() == 1 && hidden[0]->kind == Kind::variable)
+      known[hidden[0]] = hidden[0]->ones();
   }
 }
 
 std::optional<std::string> find_undetermined_leak(const Run& target, const Run& rewrite,
-                                                  const TermSet& known,
+                                                  const PublicBits& known,
                                                   std::span<const Term> premises, Solver& solver,
                                                   double share) {
   std::set<std::pair<Term, Lanes>> shown;
