@@ -183,8 +183,7 @@ Tracer::Tracer(Analysis& analysis, const x86::Program& program, const contract::
       liveness_(program, contract, contract.live_out()),
       waiting_(control_.size()) {}
 
-Departure Tracer::run() {
-  const State start = fresh_state();
+Departure Tracer::run(const State& start) {
   for (const contract::Parameter& parameter : contract_.parameters) {
     if (parameter.reg && parameter.is_pointer) {
       analysis_.loads.allow({start.registers.read(*parameter.reg)},

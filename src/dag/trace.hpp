@@ -49,7 +49,8 @@ class Tracer {
 
   /// The whole program, to its one exit. Like round(), it throws Unsupported if that takes too
   /// long, as it does when data decides the rounds of a loop.
-  Departure run();
+  Departure run() { return run(fresh_state()); }
+  Departure run(const State& start);
   /// A fresh state at the loop's head, with what the code before has plainly left in the registers
   /// of `kept`: constants, addresses of symbols, and zeros in the high bits.
   State state_at(const cfg::Loop& loop, x86::RegisterSet kept);

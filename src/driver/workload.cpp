@@ -22,6 +22,7 @@ constexpr double kLeastHotShare = 0.01;
 constexpr double kForJudge = 0.5;
 constexpr double kForObserving = 0.03;
 constexpr double kForBranches = 0.2;
+constexpr double kForCopies = 0.1;
 constexpr double kForLoops = 0.3;
 constexpr double kForSearch = 0.2;
 constexpr double kForSearchWithModel = 0.6;
@@ -41,6 +42,7 @@ class WorkloadSearch {
     find_hot_spots();
     for (HotSpot& spot : result_.hot_spots) take_earlier_records(spot);
     convert_branches();
+    widen_copies();
     vectorise_loops();
     search();
     judge();
@@ -165,6 +167,14 @@ class WorkloadSearch {
     on_step_("converting branches");
     run_pass(kForBranches, "unpredictable branch", [&](workload::HotFunction hot, auto cancel) {
       return workload::convert_branches(hot, observation_, job_.settings, cancel);
+    });
+  }
+
+  void widen_copies() {
+    if (!job_.settings.uses("loops")) return;
+    on_step_("widening copies");
+    run_pass(kForCopies, "copy loop", [&](workload::HotFunction hot, auto cancel) {
+      return workload::widen_copies(hot, profile_, job_.settings, cancel);
     });
   }
 

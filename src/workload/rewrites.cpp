@@ -7,7 +7,7 @@
 #include "passes/passes.hpp"
 #include "patch/plan.hpp"
 #include "support/parallel.hpp"
-#include "workload/branches.hpp"
+#include "workload/places.hpp"
 
 namespace supo::workload {
 namespace {
@@ -100,6 +100,30 @@ void prove_all(const binary::File& file, std::span<const Proposal> proposals,
   }
 }
 
+/// A loop has several proposals, so an obstacle counts only if it stops them all.
+Rewrites prove_loops(const binary::File& file, std::vector<Proposal> proposals,
+                     const search::Options& settings, const std::atomic<bool>* cancel,
+                     std::string_view origin, Rewrites result) {
+  std::ranges::stable_sort(proposals, std::greater(), &Proposal::share);
+  Rewrites proved;
+  prove_all(file, proposals, settings, {.effort = kLoopEffort, .cancel = cancel}, origin, proved);
+  result.candidates = std::move(proved.candidates);
+  if (result.candidates.empty() && !proved.obstacles.empty())
+    result.obstacles[proved.obstacles.begin()->first] = result.tried;
+  return result;
+}
+
+double share_of(const binary::Function& function, const contract::Place& place,
+                const binary::Profile& profile) {
+  const auto samples_in = [&](contract::Span span) {
+    const uint64_t begin = function.address + span.offset;
+    return profile.samples_in({function.section, begin, begin + span.size});
+  };
+  uint64_t samples = samples_in(place.own());
+  for (const contract::Span span : place.copies) samples += samples_in(span);
+  return static_cast<double>(samples) / static_cast<double>(profile.total);
+}
+
 }  // namespace
 
 Rewrites convert_branches(const HotFunction& hot, const Observation& observation,
@@ -150,14 +174,33 @@ Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
       ++result.obstacles[unsupported.what()];
     }
   }
-  std::ranges::stable_sort(proposals, std::greater(), &Proposal::share);
-  Rewrites proved;
-  prove_all(hot.file, proposals, settings, {.effort = kLoopEffort, .cancel = cancel},
-            "loop vectorisation", proved);
-  result.candidates = std::move(proved.candidates);
-  if (result.candidates.empty() && !proved.obstacles.empty())
-    result.obstacles[proved.obstacles.begin()->first] = result.tried;
-  return result;
+  return prove_loops(hot.file, std::move(proposals), settings, cancel, "loop vectorisation",
+                     std::move(result));
+}
+
+Rewrites widen_copies(const HotFunction& hot, const binary::Profile& profile,
+                      const search::Options& settings, const std::atomic<bool>* cancel) {
+  const contract::Outline outline = contract::outline_of(hot.file, hot.function);
+  std::vector<Proposal> proposals;
+  unsigned copies = 0;
+  for (const auto& [alone, with_tail] : inner_loops(hot.function, outline.steps)) {
+    for (const contract::Place& place : {with_tail.value_or(alone), alone}) {
+      const double share = share_of(hot.function, place, profile);
+      if (share < kLeastLoopShare) break;
+      try {
+        const region::Region region =
+            region::load(hot.file, hot.function, {.options = hot.options}, place);
+        for (x86::Program& program : passes::widen_copy(target_of(region, settings.cpu, settings)))
+          proposals.push_back({region, std::move(program), share});
+        ++copies;
+        break;
+      } catch (const Unsupported&) {
+        if (!with_tail) break;
+      }
+    }
+  }
+  return prove_loops(hot.file, std::move(proposals), settings, cancel, "a wide copy",
+                     {.tried = copies});
 }
 
 }  // namespace supo::workload

@@ -30,4 +30,8 @@ Rewrites convert_branches(const HotFunction& hot, const Observation& observation
 Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
                          const search::Options& settings, const std::atomic<bool>* cancel);
 
+/// Gives each hot loop that only copies a way without branches, for short copies.
+Rewrites widen_copies(const HotFunction& hot, const binary::Profile& profile,
+                      const search::Options& settings, const std::atomic<bool>* cancel);
+
 }  // namespace supo::workload

@@ -181,9 +181,10 @@ class Guesser {
   }
 
   Alignment align_case(size_t node, const Assignment& model, std::optional<unsigned> ratio) {
-    Case which = case_for(model, pace_);
+    const Pace pace = copied_loops_.contains(node) ? Pace::lockstep : pace_;
+    Case which = case_for(model, pace);
     // In the last round, the counter is what the code after the loop computes anew.
-    const Term last = node == 0 || pace_ == Pace::lockstep ? Term() : open_.back().last_round();
+    const Term last = node == 0 || pace == Pace::lockstep ? Term() : open_.back().last_round();
     if (last && inputs_.sources(last).empty() && !has_cell(last) &&
         (rewrite_waits_at(node) || nests_[kRewrite].height(cut_of(open_.back(), kRewrite)) == 0)) {
       const Term counter = open_.back().evidence().counter;
@@ -201,7 +202,24 @@ class Guesser {
         ratio.value_or(1)};
     const std::shared_ptr<Trial> probe = run(node, which, model);
     if (const std::optional<Meeting> alone = target_goes_alone(*probe)) return {probe, {*alone}};
-    return align(context, probe);
+    Alignment alignment = align(context, probe);
+    if (only_chooses_loop(alignment, *probe)) {
+      which.joins_addresses = false;
+      alignment.trial = run(node, which, model);
+    }
+    return alignment;
+  }
+
+  /// Whether the rewrite goes to another loop without an access, as when a guard fails. One case
+  /// then covers every way in which the target's arrays overlap, and any number of its rounds.
+  bool only_chooses_loop(const Alignment& alignment, Trial& probe) {
+    const Run& rewrite = probe.segment.runs().rewrite;
+    const auto is_at_once = [&](const Meeting& meeting) {
+      return meeting.skips[kTarget] == 0 && open_at(meeting.cuts[kRewrite]) == nullptr &&
+             probe.segment.arrival(kTarget, meeting.cuts[kTarget], 0) != nullptr;
+    };
+    return alignment.is_complete && rewrite.exits.empty() && rewrite.shared_accesses.empty() &&
+           std::ranges::all_of(alignment.meetings, is_at_once);
   }
 
   /// The target's next arrival, if the rewrite ends without an access, and the target may not soon.
@@ -433,6 +451,13 @@ class Guesser {
                              : round_from(inputs_, nests_[kRewrite], segment.run(kRewrite),
                                           first.arrival(kRewrite), rounds[kTarget].element_bits());
     if (unrolls(rounds[kRewrite], first)) return 0;
+    const auto are_equal = [&](const CarriedValue& ours, const CarriedValue& theirs) {
+      return first.held(kRewrite, ours.storage, ours.now->bits) ==
+             first.held(kTarget, theirs.storage, theirs.now->bits);
+    };
+    copied_loops_.erase(relation_.nodes.size());
+    if (!waits && is_copy_of(rounds[kRewrite], rounds[kTarget], are_equal))
+      copied_loops_.insert(relation_.nodes.size());
     const Invariant& invariant =
         open_.emplace_back(comparison_, relation_, std::move(rounds), entrance.observations,
                            facts_on_any(entrance.facts, inputs_.terms()), hints_);
@@ -466,6 +491,8 @@ class Guesser {
   std::vector<StrideLemma> lemmas_;
   std::set<uint32_t> seen_loops_;  ///< The target's, in which a lemma has been looked for.
   std::set<uint32_t> unrolled_;
+  /// The nodes at which the rewrite runs the target's own loop. One case covers all its paths.
+  std::set<size_t> copied_loops_;
   bool looks_ahead_ = false;
   std::list<Invariant> open_;  ///< The node being explored, last, and its ancestors but the entry.
   std::vector<const Root*> rounded_;

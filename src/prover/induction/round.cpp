@@ -213,6 +213,33 @@ uint64_t Round::stride() const {
   return longest;
 }
 
+bool is_copy_of(const Round& copy, const Round& original,
+                const std::function<bool(const CarriedValue&, const CarriedValue&)>& are_equal) {
+  // Values that start equal may part, as an index and a sum do, so each keeps only the partners
+  // whose next value is of its own kind.
+  TermMap<Term> names;
+  for (const CarriedValue& value : copy.values) {
+    for (const CarriedValue& other : original.values) {
+      if (value.now->bits != other.now->bits || !are_equal(value, other)) continue;
+      if (!names.contains(value.now) || value.storage == other.storage ||
+          value.next - value.now == other.next - other.now)
+        names[value.now] = other.now;
+    }
+  }
+  const auto renamed = [&](Term term) { return substitute_everywhere(term, names); };
+  const auto is_same = [&](const Extent& a, const Extent& b) {
+    return a.size == b.size && a.is_write == b.is_write &&
+           renamed(a.start.address()) == b.start.address();
+  };
+  const auto is_made = [&](const Extent& access) {
+    return std::ranges::any_of(copy.accesses,
+                               [&](const Extent& it) { return is_same(it, access); });
+  };
+  return copy.accesses.size() == original.accesses.size() &&
+         std::ranges::all_of(original.accesses, is_made) &&
+         renamed(copy.repeats) == original.repeats;
+}
+
 Term read_storage(const Storage& storage, unsigned bits, const State& state, const Run& run) {
   if (storage.kind == Storage::Kind::flag) return state.used_flag(storage.index);
   if (storage.kind == Storage::Kind::word)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "proof/induction/relation.hpp"
@@ -41,6 +42,10 @@ Round round_from(Inputs& inputs, const LoopNest& nest, const Run& run, const Arr
 
 /// The same for a side that waits at `arrival` while the other goes round.
 Round idle_round(Inputs& inputs, const LoopNest& nest, const Run& run, const Arrival& arrival);
+
+/// Whether the two rounds do just the same, given which of their values are equal at the start.
+bool is_copy_of(const Round& copy, const Round& original,
+                const std::function<bool(const CarriedValue&, const CarriedValue&)>& are_equal);
 
 /// What `state`, which is one of `run`, holds in a register, a flag or a stack slot.
 Term read_storage(const Storage& storage, unsigned bits, const State& state, const Run& run);

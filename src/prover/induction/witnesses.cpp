@@ -129,8 +129,8 @@ std::optional<Assignment> WitnessFinder::change_one(Term wish) {
 
 // Arrays that nearly overlap are one pointer away from a witness in which they do not.
 std::optional<Assignment> WitnessFinder::move_one() {
-  std::vector<Assignment> tried;
-  for (const Assignment& start : elsewhere_) {
+  for (const Assignment& start : elsewhere_ | std::views::reverse) {
+    std::vector<Assignment> tried;
     for (const Term moved : steering_) {
       for (const uint64_t change : std::views::iota(uint64_t{0}, 2 * kFurthestStep)) {
         Assignment& values = tried.emplace_back(start);
@@ -138,9 +138,9 @@ std::optional<Assignment> WitnessFinder::move_one() {
         values[moved] = (values[moved] + change - kFurthestStep) & moved->ones();
       }
     }
+    if (auto found = tried.empty() ? std::nullopt : first_where(tried, known_ & uncovered_))
+      return found;
   }
-  if (auto found = tried.empty() ? std::nullopt : first_where(tried, known_ & uncovered_))
-    return found;
   for (const Assignment& start : elsewhere_ | std::views::reverse | std::views::take(kMostStarts)) {
     for (const Term moved : steering_) {
       TermMap<Term> fixed;
