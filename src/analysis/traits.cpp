@@ -49,6 +49,24 @@ bool is_synchronising(const PlacedInstruction& instruction) {
          mnemonic == ZYDIS_MNEMONIC_LFENCE || mnemonic == ZYDIS_MNEMONIC_PAUSE;
 }
 
+bool takes_stack_address(const PlacedInstruction& instruction) {
+  const ZydisMnemonic mnemonic = instruction.info.mnemonic;
+  const auto& operands = instruction.operands;
+  if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
+      names(operands[0], ZYDIS_REGISTER_RSP) && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+    return false;
+  const auto is_rsp = [](const ZydisDecodedOperand& operand) {
+    const ZydisRegister reg = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? operand.reg.value
+                              : operand.type == ZYDIS_OPERAND_TYPE_MEMORY && !is_memory(operand)
+                                  ? operand.mem.base
+                                  : ZYDIS_REGISTER_NONE;
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) == ZYDIS_REGISTER_RSP;
+  };
+  return mnemonic == ZYDIS_MNEMONIC_ENTER || mnemonic == ZYDIS_MNEMONIC_LEAVE ||
+         std::ranges::any_of(
+             instruction.all_operands().first(instruction.info.operand_count_visible), is_rsp);
+}
+
 class TraitFinder {
  public:
   TraitFinder(const binary::File& file, const binary::Function& function, RegisterSet results)
@@ -63,6 +81,7 @@ class TraitFinder {
         if (!part.contains(section, address)) break;
         const auto instruction =
             binary::decode_at(file_.object().sections[section].bytes.subspan(address), address);
+        traits_.takes_stack_address |= !instruction;
         if (instruction && !graph.nodes[id].is_padding) visit(graph.nodes[id], *instruction);
       }
     }
@@ -107,10 +126,22 @@ class TraitFinder {
         traits_.uses_sse |= instruction.info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     }
     traits_.uses_avx |= instruction.info.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    note_use_at_entry(node, instruction);
     note_tail_call(node);
     note_stack_use(instruction);
     note_escape(instruction);
+    traits_.takes_stack_address |= takes_stack_address(instruction);
     note_unread_write(node, instruction);
+  }
+
+  /// It follows the path that takes no branch.
+  void note_use_at_entry(const Node& node, const PlacedInstruction& instruction) {
+    constexpr std::array kUses{ZYDIS_MNEMONIC_CMP, ZYDIS_MNEMONIC_TEST, ZYDIS_MNEMONIC_MOVZX,
+                               ZYDIS_MNEMONIC_MOVSX, ZYDIS_MNEMONIC_MOVSXD};
+    if (std::ranges::count(kUses, instruction.info.mnemonic) != 0)
+      traits_.used_at_entry |= (node.usage->reads & as_at_entry_).widened();
+    as_at_entry_ -= node.usage->writes.widened();
+    if (node.is_call || node.next == kNoNode) as_at_entry_ = {};
   }
 
   void note_tail_call(const Node& node) {
@@ -213,6 +244,7 @@ class TraitFinder {
   FunctionTraits traits_;
 
   RegisterSet read_;
+  RegisterSet as_at_entry_ = RegisterSet::all(RegisterFile::gpr);
   RegisterSet spilled_;
   RegisterSet restored_;
   RegisterSet unread_;

@@ -90,6 +90,8 @@ struct Contract {
   /// How far above rsp and the frame pointer a window's stack slots are private. Beyond that lies
   /// an object whose address the function takes, and may have given to another thread.
   std::array<int32_t, 2> private_stack_ends{INT32_MAX, INT32_MAX};
+  /// The window's function takes no address on the stack, so only rsp leads to its slots.
+  bool has_unaliased_slots = false;
   /// What must not be written, even for a moment: the unwind rules rely on it, or it is reserved.
   x86::RegisterSet pinned;
 

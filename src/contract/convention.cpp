@@ -67,7 +67,8 @@ bool is_not_microsoft(const DebugInfo& debug, const FunctionTraits& traits) {
   const bool would_be_recorded = debug.producer.tool == Producer::Tool::clang && debug.prototype &&
                                  !debug.producer.defaults_to_microsoft;
   return would_be_recorded || arrives_in_first_two(debug) || traits.written.overlaps(kept) ||
-         traits.inputs.overlaps(kept & kFirstTwoArguments) || reads_system_v_vector(debug, traits);
+         traits.inputs.overlaps(kept & kFirstTwoArguments) ||
+         traits.used_at_entry.overlaps(kFirstTwoArguments) || reads_system_v_vector(debug, traits);
 }
 
 /// Under `no_caller_saved_registers`, gcc saves even the arguments that it only reads, and clang

@@ -77,6 +77,7 @@ class WindowMaker {
       at_return_ -= unused_vectors(analysis::find_callers(file, function), traits);
     // Under an unknown convention, so are the arguments of calls.
     const bool is_unknown = whole_.inputs == RegisterSet::everything();
+    has_unaliased_slots_ = !is_unknown && !traits.takes_stack_address;
     always_live_ = is_unknown ? RegisterSet::everything() - RegisterSet::status_flags()
                               : traits.unusual_arguments;
     always_live_ |= binary::read_debug_info(file, function).producer.preserved | x86::Flag::df;
@@ -190,6 +191,8 @@ class WindowMaker {
     for (const Exit& exit : contract.exits) contract.clobbers -= exit.live.widened();
     contract.accesses = whole_.accesses;
     contract.private_stack_ends = private_stack_ends_;
+    contract.has_unaliased_slots =
+        has_unaliased_slots_ && contract.inputs.overlaps(x86::gpr(x86::rsp));
     contract.timing = whole_.timing;
     contract.numerics = whole_.numerics;
     contract.has_default_mxcsr = whole_.has_default_mxcsr;
@@ -204,6 +207,7 @@ class WindowMaker {
   const Outline& outline_;
   Contract whole_;
   std::array<int32_t, 2> private_stack_ends_{INT32_MAX, INT32_MAX};
+  bool has_unaliased_slots_ = false;
   RegisterSet at_return_;
   RegisterSet always_live_;
 };

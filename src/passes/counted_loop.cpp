@@ -71,6 +71,7 @@ CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t i
   has_stores = !next->stores.empty();
   has_early_exits = departures.size() > 1;
   classify_registers(start, *next);
+  classify_memory(*next);
   find_count(*next, departures);
   rounds_.end = start;
   if (last_round == LastRound::left_to_old_loop) {
@@ -104,6 +105,46 @@ void CountedLoop::classify_registers(const dag::State& start, const dag::State& 
   }
 }
 
+void CountedLoop::classify_memory(const dag::State& next) {
+  std::vector<Value> results;
+  for (const Carried& each : carried) results.push_back(value_in(next, each));
+  for (auto at = next.stores.begin(); at != next.stores.end();) {
+    const auto& [place, byte] = *at;
+    const Value whole = byte.slice.whole;
+    results.insert(results.end(), {whole, byte.condition});
+    if (!is_invariant(place.base)) {
+      ++at;
+      continue;
+    }
+    unsigned bits = 0;
+    for (; at != next.stores.end() && at->first == place + bits / 8 &&
+           at->second == dag::StoredByte{{whole, bits}, analysis_.graph.constant(1, 1)};
+         ++at)
+      bits += 8;
+    if (!std::has_single_bit(bits)) fail<Unsupported>("only some rounds store to a fixed place");
+    carried.push_back({x86::gpr(0, bits), analysis_.loads.at(place, bits), false, place});
+  }
+  invariants_.clear();
+  results.insert(results.end(), next.path.begin(), next.path.end());
+  const std::set<const Carried*> read = carried_in(results);
+  for (Carried& each : carried) each.is_needed_at_head |= each.memory && read.contains(&each);
+}
+
+const CountedLoop::Carried* CountedLoop::carried_at(Value load) const {
+  const dag::Place* const place = analysis_.loads.place_of(load);
+  const auto found = std::ranges::find_if(carried, [&](const Carried& it) {
+    return place != nullptr && it.memory && it.memory->base == place->base &&
+           it.memory->offset < place->offset + load->bits / 8 &&
+           place->offset < it.memory->offset + it.reg.bits / 8;
+  });
+  return found != carried.end() ? &*found : nullptr;
+}
+
+Value CountedLoop::value_in(const dag::State& state, const Carried& value) const {
+  if (!value.memory) return state.registers.read(value.reg);
+  return analysis_.graph.resize(state.stores.at(*value.memory).slice.whole, value.reg.bits);
+}
+
 cfg::Node CountedLoop::target_of(const dag::Departure& departure) const {
   return departure.is_taken
              ? static_cast<cfg::Node>(target_.program.code[departure.instruction].immediate)
@@ -127,9 +168,10 @@ void CountedLoop::find_count(const dag::State& next, std::span<const dag::Depart
   };
   is_tested_last = i == departures.size() && end.state.stores == next.stores && live.flags() == 0 &&
                    std::ranges::all_of(counters, is_final, &Counter::reg) &&
-                   std::ranges::all_of(carried, is_final, &Carried::reg);
+                   std::ranges::all_of(
+                       carried, [&](const Carried& it) { return it.memory || is_final(it.reg); });
   std::erase_if(carried, [&](const Carried& it) {
-    return !it.is_needed_at_head && !(is_tested_last && live.overlaps(it.reg));
+    return !it.is_needed_at_head && !it.memory && !(is_tested_last && live.overlaps(it.reg));
   });
 }
 
@@ -184,6 +226,8 @@ const Rounds& CountedLoop::unroll(unsigned count) {
     }
     rounds_.early_exits.push_back(leaves);
   }
+  rounds_.array_stores = rounds_.end.stores;
+  std::erase_if(rounds_.array_stores, [&](const auto& it) { return is_invariant(it.first.base); });
   return rounds_;
 }
 
@@ -192,7 +236,7 @@ bool CountedLoop::is_invariant(Value value) {
   const std::optional<dag::Input> input = dag::Input::of(value);
   const dag::Place* const place = analysis_.loads.place_of(value);
   bool holds = std::ranges::all_of(value->args, [&](Value arg) { return is_invariant(arg); });
-  if (place != nullptr) holds = is_invariant(place->base);
+  if (place != nullptr) holds = is_invariant(place->base) && carried_at(value) == nullptr;
   if (input && input->kind == dag::Input::Kind::reg)
     holds = !written_.overlaps(x86::whole_register(input->file, input->index));
   return invariants_[value] = holds;
@@ -226,9 +270,10 @@ std::set<const CountedLoop::Carried*> CountedLoop::carried_in(std::vector<Value>
   std::set<const Carried*> found;
   for (const Value variable : analysis_.loads.variables_in(std::move(values))) {
     const std::optional<dag::Input> input = dag::Input::of(variable);
+    if (const Carried* const loaded = carried_at(variable)) found.insert(loaded);
     for (const Carried& each : carried) {
-      if (input && input->kind == dag::Input::Kind::reg && input->file == each.reg.file &&
-          input->index == each.reg.index)
+      if (!each.memory && input && input->kind == dag::Input::Kind::reg &&
+          input->file == each.reg.file && input->index == each.reg.index)
         found.insert(&each);
     }
   }

@@ -9,6 +9,7 @@ namespace supo::passes {
 /// Some rounds of a loop, as values of the registers at its head.
 struct Rounds {
   dag::State end;
+  dag::Stores array_stores;  ///< Those of `end` that are not of a carried value.
   std::vector<dag::Value>
       early_exits;  ///< For each round, whether it leaves before its count is up.
 };
@@ -23,11 +24,13 @@ class CountedLoop {
     x86::Register reg;  ///< As wide as it counts.
     int64_t step = 0;
   };
-  /// Any other register that a round writes, and that matters after it.
+  /// Any other register that a round writes, and that matters after it; or memory at a fixed
+  /// address that a round writes, such as a spill slot.
   struct Carried {
-    x86::Register reg;
+    x86::Register reg;  ///< For memory, any general register of its width.
     dag::Value start = nullptr;
     bool is_needed_at_head = true;  ///< If not, only the exit needs it.
+    std::optional<dag::Place> memory;
   };
 
   /// Throws Unsupported if the loop is not one.
@@ -37,6 +40,7 @@ class CountedLoop {
 
   /// Rounds must be asked for in increasing numbers.
   const Rounds& unroll(unsigned count);
+  [[nodiscard]] dag::Value value_in(const dag::State& state, const Carried& value) const;
   [[nodiscard]] bool is_invariant(dag::Value value);
   /// By how much a sum of counters and invariants grows in a round. Nothing for any other value.
   [[nodiscard]] std::optional<int64_t> step_of(dag::Value value, unsigned bits = 64);
@@ -77,6 +81,9 @@ class CountedLoop {
 
  private:
   void classify_registers(const dag::State& start, const dag::State& next);
+  void classify_memory(const dag::State& next);
+  /// The carried value that a load reads, or null.
+  [[nodiscard]] const Carried* carried_at(dag::Value load) const;
   void find_count(const dag::State& next, std::span<const dag::Departure> departures);
   bool take_count(dag::Value condition);
   [[nodiscard]] cfg::Node target_of(const dag::Departure& departure) const;

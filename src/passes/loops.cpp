@@ -87,7 +87,7 @@ class LoopVectoriser {
       if (each.kind == Recurrence::Kind::splat)
         packer_.add(splat_of(each.carried->start, each.width), each.vector);
     }
-    stores_ = plan_stores(rounds_.end.stores, analysis_, scalars_, &packer_, retained_);
+    stores_ = plan_stores(rounds_.array_stores, analysis_, scalars_, &packer_, retained_);
     if (std::ranges::any_of(stores_, [](const Store& store) { return store.scalar != nullptr; }))
       fail<Unsupported>("its stores cannot be packed");
     if (loop_.has_early_exits) plan_early_exits();
@@ -148,6 +148,8 @@ class LoopVectoriser {
         builder_.copy(reg, builder_.emit("movq", builder_.gpr(), copy));
       builder_.jump(destination);
     }
+    if (getenv("MIR"))
+      fprintf(stderr, "%u %u\n%s\n", count_, bits_, to_string(opened_.function).c_str());  // DBG
     return mir::lower(mir::with_webs(std::move(opened_.function)), target_.contract);
   }
 
@@ -185,14 +187,13 @@ class LoopVectoriser {
 
   void classify_recurrences() {
     std::vector<Value> effects = rounds_.early_exits;
-    for (const auto& [place, byte] : rounds_.end.stores) {
+    for (const auto& [place, byte] : rounds_.array_stores) {
       effects.insert(effects.end(), {byte.slice.whole, byte.condition});
       if (!loop_.step_of(place.base).value_or(0)) fail<Unsupported>("it stores to no array");
     }
     std::set<const Carried*> read = loop_.carried_in(effects);
     for (const Carried& carried : loop_.carried) {
-      Recurrence& each =
-          recurrences_.emplace_back(&carried, rounds_.end.registers.read(carried.reg));
+      Recurrence& each = recurrences_.emplace_back(&carried, loop_.value_in(rounds_.end, carried));
       each.width = carried.reg.bits;
       if (!carried.is_needed_at_head) continue;
       if (as_sum(each)) {
@@ -330,16 +331,19 @@ class LoopVectoriser {
       roots.insert(roots.end(), {byte.slice.whole, byte.condition});
     }
     for (const Recurrence& each : recurrences_) roots.push_back(each.next);
+    roots.push_back(loop_.distance);
     accessed = stored;
     for (const Value variable : analysis_.loads.variables_in(roots)) {
       if (const dag::Place* const place = analysis_.loads.place_of(variable))
         extend(accessed, *place, variable->bits / 8);
     }
+    const Value rsp = rounds_.end.registers.read(x86::gpr(x86::rsp));
     std::vector<Value> tests;
     for (const auto& [base, store] : stored) {
       for (const auto& [other_base, other] : accessed) {
         if (other_base == base || (stored.contains(other_base) && other_base->id < base->id))
           continue;
+        if (target_.contract.has_unaliased_slots && (base == rsp || other_base == rsp)) continue;
         dag::Sum gap = analysis_.addresses.of(base, 64);
         gap.add(analysis_.addresses.of(other_base, 64), -1);
         gap.constant += store.start.offset - other.start.offset;
@@ -364,6 +368,12 @@ class LoopVectoriser {
 
   mir::Reg register_of(const Recurrence& each) {
     return builder_.input(x86::whole_register(each.carried->reg.file, each.carried->reg.index));
+  }
+
+  void store(const Carried& carried, mir::Reg value) {
+    const unsigned bits = carried.reg.bits;
+    builder_.emit("mov", scalars_.address(carried.memory.value_or(dag::Place())).sized(bits),
+                  value.as(bits));
   }
 
   void start_vectors(StepEmitter& vectors) {
@@ -398,9 +408,14 @@ class LoopVectoriser {
 
   void emit_block(StepEmitter& vectors) {
     std::vector<std::pair<mir::Reg, mir::Reg>> updates;
+    std::vector<std::pair<const Recurrence*, mir::Reg>> in_memory;
     for (const Recurrence& each : recurrences_) {
       if (each.kind != Recurrence::Kind::scalar) continue;
       const mir::Reg value = scalars_.extended(each.next, each.width == 64 ? 64 : 32);
+      if (each.carried->memory) {
+        in_memory.emplace_back(&each, value);
+        continue;
+      }
       updates.emplace_back(register_of(each).as(value.bits),
                            builder_.copy(builder_.gpr().as(value.bits), value));
     }
@@ -409,6 +424,7 @@ class LoopVectoriser {
         updates.emplace_back(each.vector->reg, vectors.get(each.update).as(bits_));
     }
     emit_stores(stores_, false, builder_, scalars_, vectors);
+    for (const auto& [each, value] : in_memory) store(*each->carried, value);
     for (const auto& [to, from] : updates) builder_.copy(to, from);
     for (const auto& [reg, step] : loop_.counters) {
       if (step != 0)
@@ -421,7 +437,9 @@ class LoopVectoriser {
     for (const Recurrence& each : recurrences_) {
       if (each.total == nullptr) continue;
       const mir::Reg total = vectors.get(each.total);
-      if (total.file == x86::RegisterFile::gpr && each.width < 32) {
+      if (each.carried->memory) {
+        store(*each.carried, total);
+      } else if (total.file == x86::RegisterFile::gpr && each.width < 32) {
         const bool is_signed =
             !each.fold.terms.empty() && analysis_.ranges.of(each.next).is_signed();
         builder_.emit(is_signed ? "movsx" : "movzx", register_of(each).as(32),
@@ -464,8 +482,7 @@ std::set<unsigned> strides_of(CountedLoop& loop, dag::Analysis& analysis) {
   const Rounds& first = loop.unroll(1);
   std::vector<Value> roots = first.early_exits;
   std::vector<Value> bases;
-  for (const Carried& carried : loop.carried)
-    roots.push_back(first.end.registers.read(carried.reg));
+  for (const Carried& carried : loop.carried) roots.push_back(loop.value_in(first.end, carried));
   for (const auto& [place, byte] : first.end.stores) {
     roots.insert(roots.end(), {byte.slice.whole, byte.condition});
     bases.push_back(place.base);

@@ -91,6 +91,7 @@ void describe_accesses(Codec& json, Contract& contract) {
     inner.member("rbp", each[1]);
   });
   contract.private_stack_ends = ends.value_or(contract.private_stack_ends);
+  json.optional("unaliased_slots", contract.has_unaliased_slots);
 }
 
 void describe_rules(Codec& json, Contract& contract) {
@@ -131,6 +132,8 @@ void describe_contract(Codec& json, Contract& contract) {
   contract.numerics = contract::parse_numerics(numerics.value_or("exact"));
   json.optional("exits", contract.exits, describe_exit);
   contract.owns_frame = contract.exits.empty();
+  json.require(!contract.owns_frame || !contract.has_unaliased_slots, "unaliased_slots",
+               "needs exits");
   if (!contract.owns_frame) json.member("window_bytes", contract.window_bytes);
   if (contract.owns_frame) {
     json.optional("pinned", contract.pinned, kRegisterSet);

@@ -6,6 +6,7 @@
 
 #include "cost/model.hpp"
 #include "dag/execute.hpp"
+#include "mir/forms.hpp"
 #include "passes/scalar.hpp"
 
 namespace supo::passes {
@@ -63,6 +64,11 @@ std::optional<float> Steps::cost_of(const Step& step) {
   if (step.mask != nullptr) arguments.emplace_back(mir::Mask{like(kMaskRegister)});
   const x86::Form* const form = mir::Builder(scratch).form_for(step.name, arguments);
   if (form == nullptr || !target_.allows(form->mnemonic)) return std::nullopt;
+  // Where the first 16 registers are all in use, only the forms that reach the others will do.
+  const uint32_t free = target_.contract.clobbers.indices(x86::RegisterFile::vector);
+  if (target_.contract.is_window() && (free & 0xffff) == 0 &&
+      mir::evex_form(*form, function_.features) == nullptr)
+    return std::nullopt;
   const cost::Cycles cycles =
       cost::Model::of(target_.cpu).estimate({.code = {x86::example(*form)}});
   return known->second = kSlot + kPerCycleOfLatency * cycles.latency +

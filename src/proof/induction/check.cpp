@@ -186,7 +186,12 @@ class RelationChecker {
         }
       }
     };
-    learn(public_unknowns(inputs_, segment.runs().target.leaks));
+    const PublicBits lengths = public_unknowns(inputs_, segment.runs().target.leaks);
+    // Memory may have changed since the entry.
+    std::erase_if(known, [&](const auto& it) {
+      return it.first->kind == Kind::cell && !lengths.contains(it.first);
+    });
+    learn(lengths);
     PublicBits revealed = known;
     add_revealed_by_addresses(revealed, segment.runs().target.leaks);
     learn(revealed);

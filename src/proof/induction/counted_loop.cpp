@@ -198,7 +198,7 @@ std::vector<Term> StrideLemma::apply(Instance at_head, const State& state, Run& 
     if (binding.defines) counters.emplace_back(binding.defines, value);
     // It was proved for counters that do not point into the stack.
     const bool fits = binding.defines
-                          ? !inputs_->has_private_stack() || !inputs_->depends_on_rsp(value)
+                          ? !inputs_->keeps_stack_apart() || !inputs_->depends_on_rsp(value)
                           : value == at_head(binding.value);
     if (!fits) return {};
   }

@@ -58,7 +58,7 @@ void oblige(TransitionObligations& all, Term holds, TransitionObligations::Subje
 }  // namespace
 
 bool shows_roots(Inputs& inputs, Term said, Term held, size_t side) {
-  if (inputs.depends_on_rsp(held) != inputs.depends_on_rsp(said) && inputs.has_private_stack())
+  if (inputs.depends_on_rsp(held) != inputs.depends_on_rsp(said) && inputs.keeps_stack_apart())
     return false;
   if (side == kRewrite) return true;
   const auto flows_into = [&](Term term) {
@@ -181,7 +181,7 @@ Instance Segment::after(const Transition& edge, const BySide<const State*>& stat
   const auto assign = [&](Substitution values) {
     for (const auto& [ghost, value] : values) {
       require_well_formed(!inputs.has(ghost), "an entry value is assigned");
-      require_well_formed(!inputs.has_private_stack() || !inputs.depends_on_rsp(value),
+      require_well_formed(!inputs.keeps_stack_apart() || !inputs.depends_on_rsp(value),
                           "a variable holds an address on the stack");
       ghosts.emplace_back(ghost, value);
     }

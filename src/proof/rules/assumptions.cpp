@@ -95,6 +95,9 @@ void assume_of_window(Words& words, const Inputs& inputs, const Run& target, con
       (uses_frame(target) || uses_frame(rewrite))) {
     words.emplace_back("no other thread or device touches the stack slots that the window uses");
   }
+  if (inputs.contract().has_unaliased_slots && uses_frame(target))
+    words.emplace_back(
+        "no pointer leads to its stack slots, as the function takes no address there");
   const auto leaves_undefined = [&](const Exit& exit) {
     return std::ranges::any_of(
         observed_at(*target.program, exit.instruction, inputs.contract()).flags,

@@ -83,6 +83,40 @@ uint64_t as_whole_number(uint64_t bits) {
   return bits;
 }
 
+/// What a loop's branch counts up to: variables, and one number that it loads from a fixed place.
+void add_lengths(PublicBits& known, std::vector<Term> conditions, const Inputs& inputs) {
+  std::map<Location, Term> cells;
+  for (const Term part : parts_of(conditions, Addresses::skip)) {
+    if (part->kind == Kind::cell) cells[Location::of(part->args[0])] = part;
+  }
+  Term loaded;
+  if (!cells.empty()) {
+    const Location first = cells.begin()->first;
+    const auto has_all_cells = [&](Term condition) {
+      const std::vector<Term> parts = parts_of({&condition, 1}, Addresses::skip);
+      return std::ranges::count(parts, Kind::cell, [](Term it) { return it->kind; }) ==
+             std::ssize(cells);
+    };
+    if ((cells.size() != 4 && cells.size() != 8) ||
+        cells.rbegin()->first != first + (cells.size() - 1) ||
+        !std::ranges::all_of(conditions, has_all_cells))
+      return;
+    loaded = inputs.terms().variable(8 * static_cast<unsigned>(cells.size()));
+    TermMap<Term> bytes;
+    for (const auto& [place, byte] : cells)
+      bytes[byte] = extract(loaded, 8 * static_cast<unsigned>(place.offset - first.offset), 8);
+    for (Term& condition : conditions) condition = substitute(condition, bytes);
+  }
+  for (const Term part : unknowns_in(conditions, Addresses::skip)) {
+    if (!counts_up_to(conditions, part, inputs)) continue;
+    const uint64_t bits = as_whole_number(bits_used(conditions, part)) & part->ones();
+    if (part != loaded) known[part] |= bits;
+    for (const auto& [place, byte] : cells) {
+      if (part == loaded && bits == part->ones()) known[byte] = byte->ones();
+    }
+  }
+}
+
 /// Gives a term as it is on a second input, which has only the public unknowns in common.
 class SecondInput {
  public:
@@ -110,6 +144,7 @@ class SecondInput {
       return (term & like(term, known)) |
              (term->owner->variable(term->bits) & like(term, ~known & term->ones()));
     }
+    if (known_.contains(term)) return term;
     std::vector<Term> args;
     for (const Term arg : term->args) args.push_back((*this)(arg));
     if (term->kind == Kind::cell) return cell(Space{term->value + kSecondMemory}, args[0]);
@@ -156,15 +191,7 @@ PublicBits public_unknowns(const Inputs& inputs, const Leaks& target) {
       branches[instruction].push_back(leak.values[0]);
   }
   for (const auto& [instruction, conditions] : branches) {
-    const std::vector<Term> parts = parts_of(conditions, Addresses::skip);
-    if (conditions.size() < 2 ||
-        std::ranges::count(parts, Kind::cell, [](Term part) { return part->kind; }) != 0) {
-      continue;
-    }
-    for (const Term part : parts) {
-      if (part->kind == Kind::variable && counts_up_to(conditions, part, inputs))
-        known[part] |= as_whole_number(bits_used(conditions, part)) & part->ones();
-    }
+    if (conditions.size() >= 2) add_lengths(known, conditions, inputs);
   }
   return known;
 }

@@ -8,7 +8,7 @@
 
 namespace supo::proof {
 
-/// For some variables, the bits that are no secret.
+/// For some unknowns, the bits that are no secret.
 using PublicBits = TermMap<uint64_t>;
 
 /// Whether the unknown is public, in all of its bits that the terms use.

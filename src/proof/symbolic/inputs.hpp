@@ -49,6 +49,10 @@ class Inputs {
   [[nodiscard]] uint64_t frame_bytes() const { return frame_.size() * 8; }
   /// Whether `base` is the entry value of rsp, or of a window's frame pointer.
   [[nodiscard]] bool is_frame_base(Term base) const;
+  /// Whether an address is taken to miss the stack unless it is computed from rsp.
+  [[nodiscard]] bool keeps_stack_apart() const {
+    return has_private_stack() || contract_.has_unaliased_slots;
+  }
   [[nodiscard]] const std::deque<Root>& roots() const { return roots_; }
   /// Whether a variable is one of these, rather than something undefined.
   [[nodiscard]] bool has(Term variable) const { return variables_.contains(variable); }

@@ -96,6 +96,8 @@ bool hides_earlier_stores(const Extent& store, const Extent& load) {
 }  // namespace
 
 bool are_restricted(Inputs& inputs, Term base, Term other_base) {
+  if (inputs.contract().has_unaliased_slots && (base == inputs.rsp() || other_base == inputs.rsp()))
+    return inputs.depends_on_rsp(base) != inputs.depends_on_rsp(other_base);
   return are_restricted(inputs, inputs.origin(base), inputs.origin(other_base));
 }
 

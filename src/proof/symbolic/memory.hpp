@@ -13,7 +13,8 @@ class Inputs;
 class PathCondition;
 struct Root;
 
-/// Whether `restrict` promises that what is written from one base is not accessed from the other.
+/// Whether what is written from one base is not accessed from the other, by `restrict` or because
+/// one is a stack slot that no pointer leads to.
 bool are_restricted(Inputs& inputs, Term base, Term other_base);
 
 /// Whether the bytes are among the return address and the declared stack arguments.
