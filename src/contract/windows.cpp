@@ -47,18 +47,21 @@ RegisterSet read_by(const x86::Program& program) {
 }
 
 /// With no prototype, whole vector registers pass for results, and would be live in every loop.
-RegisterSet unused_vectors(const analysis::Callers& callers,
+RegisterSet unused_results(const analysis::Callers& callers,
                            const analysis::FunctionTraits& traits) {
-  RegisterSet unused;
+  if (!callers.are_all_known) return {};
   // Only of these two does liveness know that a caller may hand them on as its own results.
-  if (callers.are_all_known)
-    unused = RegisterSet::of(x86::RegisterFile::vector, 0b11) - callers.live;
-  // Code that was compiled without AVX returns nothing in the upper halves.
-  // But a caller may keep its own values in a register that it sees the function leave alone.
-  const RegisterSet kept = callers.read | (callers.live - traits.written);
-  for (unsigned i = 0; i < 2 && traits.uses_sse && !traits.uses_avx; ++i)
-    unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128) - kept;
-  return unused - traits.reloaded;
+  return RegisterSet::of(x86::RegisterFile::vector, 0b11) - callers.live - traits.reloaded;
+}
+
+/// Code that was compiled without AVX passes and returns nothing in the upper halves. But a caller
+/// may keep its own values in a register that it sees the function leave alone.
+RegisterSet unused_upper_halves(const analysis::Callers& callers,
+                                const analysis::FunctionTraits& traits) {
+  RegisterSet unused;
+  for (unsigned i = 0; i < x86::abi::kVectorArguments && traits.uses_sse && !traits.uses_avx; ++i)
+    unused |= RegisterSet(x86::vector(i)) - x86::vector(i, 128);
+  return unused - callers.read - (callers.live - traits.written) - traits.reloaded.widened();
 }
 
 class WindowMaker {
@@ -73,8 +76,10 @@ class WindowMaker {
     const analysis::FunctionTraits traits = analysis::traits_of(file, function, whole_.live_out());
     if (whole_.accesses != Accesses::free) private_stack_ends_ = traits.lowest_escapes;
     at_return_ = whole_.live_out() | traits.reloaded;
+    const analysis::Callers callers = analysis::find_callers(file, function);
     if (whole_.source == Contract::Source::safe_default)
-      at_return_ -= unused_vectors(analysis::find_callers(file, function), traits);
+      at_return_ -= unused_results(callers, traits);
+    never_live_ = unused_upper_halves(callers, traits);
     // Under an unknown convention, so are the arguments of calls.
     const bool is_unknown = whole_.inputs == RegisterSet::everything();
     has_unaliased_slots_ = !is_unknown && !traits.takes_stack_address;
@@ -179,7 +184,7 @@ class WindowMaker {
     if (node == analysis::kNoNode || graph.nodes[node].routine != outline_.routine) {
       return RegisterSet::everything();
     }
-    return liveness.live_before(graph, node, at_return_) | always_live_;
+    return (liveness.live_before(graph, node, at_return_) - never_live_) | always_live_;
   }
 
   void complete_contract(Window& window) const {
@@ -210,6 +215,7 @@ class WindowMaker {
   bool has_unaliased_slots_ = false;
   RegisterSet at_return_;
   RegisterSet always_live_;
+  RegisterSet never_live_;
 };
 
 std::vector<Window> make_windows(const binary::File& file, const binary::Function& function,

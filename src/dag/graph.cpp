@@ -194,6 +194,13 @@ Value Graph::extract(Value value, unsigned low, unsigned bits) {
     }
     return concat(pieces);
   }
+  // Logic on vectors runs in lanes that may be wider than those of its data.
+  const bool is_logic = value->is(Op::bit_and) || value->is(Op::bit_or) || value->is(Op::bit_xor);
+  const auto has_such_pieces = [&](Value it) {
+    return it->kind == Kind::concat && it->args[0]->bits == bits && low % bits == 0;
+  };
+  if (is_logic && bits >= 8 && std::ranges::all_of(value->args, has_such_pieces))
+    return apply(value->op, extract(value->args[0], low, bits), extract(value->args[1], low, bits));
   if (value->is_resize()) {
     const Value inner = value->args[0];
     if (low + bits <= inner->bits) return extract(inner, low, bits);

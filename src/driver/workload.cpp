@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "binary/functions.hpp"
 #include "driver/input.hpp"
@@ -21,11 +22,25 @@ constexpr double kLeastHotShare = 0.01;
 // Shares of --time. The search has what the steps before it leave, or its own if that is more.
 constexpr double kForJudge = 0.5;
 constexpr double kForObserving = 0.03;
-constexpr double kForBranches = 0.2;
-constexpr double kForCopies = 0.1;
-constexpr double kForLoops = 0.3;
 constexpr double kForSearch = 0.2;
 constexpr double kForSearchWithModel = 0.6;
+
+struct Pass {
+  std::string_view name;  ///< For --without.
+  std::string_view step;
+  std::string_view site;
+  double share_of_time = 0;
+  workload::Rewrites (*run)(const workload::HotFunction&) = nullptr;
+};
+
+constexpr std::array kPasses{
+    Pass{"select", "converting branches", "unpredictable branch", 0.2, workload::convert_branches},
+    Pass{"loops", "widening copies", "copy loop", 0.15, workload::widen_copies},
+    Pass{"loops", "vectorising loops", "hot loop", 0.3, workload::vectorise_loops},
+};
+
+/// A proof takes about as long in a cold function as in a hot one.
+double weight_of(const HotSpot& spot) { return std::sqrt(spot.share + kLeastHotShare); }
 
 class WorkloadSearch {
  public:
@@ -41,9 +56,7 @@ class WorkloadSearch {
     observe();
     find_hot_spots();
     for (HotSpot& spot : result_.hot_spots) take_earlier_records(spot);
-    convert_branches();
-    widen_copies();
-    vectorise_loops();
+    for (const Pass& pass : kPasses) run_pass(pass);
     search();
     judge();
     for (HotSpot& spot : result_.hot_spots) write(spot);
@@ -144,46 +157,30 @@ class WorkloadSearch {
     }
   }
 
-  template <typename Pass>
-  void run_pass(double share_of_time, std::string_view what, Pass pass) {
-    const Alarm late(after(TimePoint::clock::now(), time_ * share_of_time), job_.cancel);
+  /// The coldest function goes first, so that the time which it leaves passes to the hotter ones.
+  void run_pass(const Pass& pass) {
+    if (!job_.settings.uses(pass.name)) return;
+    on_step_(pass.step);
+    const TimePoint end = after(TimePoint::clock::now(), time_ * pass.share_of_time);
     const contract::Options options = options_of(job_.target);
-    for (HotSpot& spot : result_.hot_spots) {
+    double weights = 0;
+    for (const HotSpot& spot : result_.hot_spots) weights += weight_of(spot);
+    for (HotSpot& spot : std::views::reverse(result_.hot_spots)) {
+      const TimePoint now = TimePoint::clock::now();
+      const Alarm late(after(now, Seconds(end - now) * weight_of(spot) / weights), job_.cancel);
+      weights = std::max(weights - weight_of(spot), weight_of(spot));
       workload::Rewrites rewrites;
       try {
-        rewrites = pass({file_, spot.function, options, spot.share}, late.flag());
+        rewrites = pass.run(
+            {file_, spot.function, options, job_.settings, observation_, profile_, late.flag()});
       } catch (const Unsupported&) {
         continue;  // The search says what is wrong with the function.
       }
-      if (rewrites.tried > 0) spot.tried.push_back(count_of(rewrites.tried, what));
+      if (rewrites.tried > 0) spot.tried.push_back(count_of(rewrites.tried, pass.site));
       for (const auto& [obstacle, count] : rewrites.obstacles)
-        spot.obstacles.push_back(fmt::format("{}: {}", count_of(count, what), obstacle));
+        spot.obstacles.push_back(fmt::format("{}: {}", count_of(count, pass.site), obstacle));
       std::ranges::move(rewrites.candidates, std::back_inserter(spot.candidates));
     }
-  }
-
-  void convert_branches() {
-    if (!job_.settings.uses("select")) return;
-    on_step_("converting branches");
-    run_pass(kForBranches, "unpredictable branch", [&](workload::HotFunction hot, auto cancel) {
-      return workload::convert_branches(hot, observation_, job_.settings, cancel);
-    });
-  }
-
-  void widen_copies() {
-    if (!job_.settings.uses("loops")) return;
-    on_step_("widening copies");
-    run_pass(kForCopies, "copy loop", [&](workload::HotFunction hot, auto cancel) {
-      return workload::widen_copies(hot, profile_, job_.settings, cancel);
-    });
-  }
-
-  void vectorise_loops() {
-    if (!job_.settings.uses("loops")) return;
-    on_step_("vectorising loops");
-    run_pass(kForLoops, "hot loop", [&](workload::HotFunction hot, auto cancel) {
-      return workload::vectorise_loops(hot, profile_, job_.settings, cancel);
-    });
   }
 
   void search() {

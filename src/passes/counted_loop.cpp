@@ -58,6 +58,7 @@ CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t i
   for (const cfg::Node node : tracer_.control().nodes_of(*outermost))
     changed |= semantics::effects(target.program.code[node]).writes;
   dag::State start = tracer_.state_at(loop_, x86::RegisterSet::everything() - changed.widened());
+  assume_usual_values(start);
   std::optional<dag::State> next = tracer_.round(loop_, start, departures);
   for_each_bit(next ? written_.indices(RegisterFile::gpr) : 0, [&](unsigned gpr) {
     const x86::Register reg = x86::gpr(gpr);
@@ -81,6 +82,25 @@ CountedLoop::CountedLoop(const Target& target, dag::Analysis& analysis, size_t i
   }
 }
 
+void CountedLoop::assume_usual_values(dag::State& start) {
+  x86::RegisterSet read;
+  for (const cfg::Node node : tracer_.control().nodes_of(loop_)) {
+    const x86::Instruction& instruction = target_.program.code[node];
+    // What is only compared is a bound, which would tie the loop to one length.
+    if (instruction.mnemonic() != ZYDIS_MNEMONIC_CMP) read |= semantics::effects(instruction).reads;
+  }
+  for (const UsualValue& usual : target_.usual) {
+    if (!read.overlaps(usual.reg) || written_.overlaps(usual.reg) ||
+        start.registers.read(usual.reg, 0, 64)->is_constant())
+      continue;
+    assumed.push_back(usual);
+    for (unsigned low = 0; low < usual.reg.bits; low += 64)
+      start.registers.write(
+          usual.reg, low,
+          analysis_.graph.constant(64, load_unaligned<uint64_t>(&usual.bytes[low / 8])));
+  }
+}
+
 void CountedLoop::classify_registers(const dag::State& start, const dag::State& next) {
   const x86::RegisterSet live = tracer_.liveness().before[loop_.head];
   for (const RegisterFile file : {RegisterFile::gpr, RegisterFile::vector}) {
@@ -99,7 +119,9 @@ void CountedLoop::classify_registers(const dag::State& start, const dag::State& 
       if (file == RegisterFile::gpr && change.terms.empty() && bits >= 32) {
         counters.push_back({reg, change.constant});
       } else {
-        carried.push_back({reg, value, live.overlaps(whole)});
+        // SSE code leaves the upper parts as they are.
+        const x86::Register low = file == RegisterFile::vector ? x86::vector(index, 128) : whole;
+        carried.push_back({reg, value, live.overlaps(low)});
       }
     });
   }

@@ -69,10 +69,11 @@ class CountedLoop {
 
   std::vector<Counter> counters;
   std::vector<Carried> carried;
-  dag::Value goes_on = nullptr;   ///< Whether the first round passes the test of the count.
-  dag::Value distance = nullptr;  ///< From the counter to its bound, in 64 bits.
-  int64_t stride = 0;             ///< By how much that shrinks in a round.
-  unsigned count_bits = 0;        ///< How wide the test is.
+  std::vector<UsualValue> assumed;  ///< Those of the target's that its rounds are made with.
+  dag::Value goes_on = nullptr;     ///< Whether the first round passes the test of the count.
+  dag::Value distance = nullptr;    ///< From the counter to its bound, in 64 bits.
+  int64_t stride = 0;               ///< By how much that shrinks in a round.
+  unsigned count_bits = 0;          ///< How wide the test is.
   bool is_ordered = false;  ///< The test is no equation, so `distance` counts only if `goes_on`.
   bool is_strict = false;   ///< It is `<`, and not `<=`.
   bool is_tested_last = false;  ///< Nothing that matters happens between the test and the head.
@@ -80,6 +81,7 @@ class CountedLoop {
   bool has_stores = false;
 
  private:
+  void assume_usual_values(dag::State& start);
   void classify_registers(const dag::State& start, const dag::State& next);
   void classify_memory(const dag::State& next);
   /// The carried value that a load reads, or null.

@@ -102,6 +102,7 @@ class LoopVectoriser {
     StepEmitter vectors(builder_, scalars_);
     borrow(borrowed);
     const mir::BlockId head = way_to(opened_.head);
+    for (const UsualValue& usual : loop_.assumed) leave_unless(usual, head);
     if (loop_.is_ordered) builder_.branch(scalars_.test(graph_.negation(loop_.goes_on)), head);
     const mir::Reg left =
         builder_.op("sub", scalars_.get(loop_.distance), loop_.distance_for(count_));
@@ -166,6 +167,18 @@ class LoopVectoriser {
               {.fixed = static_cast<uint8_t>(index), .bits = 64, .use = reg.id});
       }
     });
+  }
+
+  void leave_unless(const UsualValue& usual, mir::BlockId destination) {
+    const mir::Reg reg =
+        builder_.input(x86::whole_register(usual.reg.file, usual.reg.index)).as(usual.reg.bits);
+    if (usual.reg.file == x86::RegisterFile::gpr) {
+      builder_.emit("cmp", reg, load_unaligned<int64_t>(usual.bytes.data()));
+    } else {
+      const mir::Reg differences = builder_.op("vpxor", reg, builder_.constant(usual.bytes));
+      builder_.emit("vptest", differences, differences);
+    }
+    builder_.branch("ne", destination);
   }
 
   /// Where to go to leave the new code.

@@ -10,12 +10,20 @@ namespace supo::passes {
 /// A window has no frame, so a pass may keep this many live registers in vectors for a while.
 inline constexpr unsigned kMostBorrowed = 3;
 
+/// What a register has held each time that a workload came to a loop.
+struct UsualValue {
+  x86::Register reg;
+  Bytes bytes;
+};
+
 /// What a pass starts from. What it makes is only a guess, which testcases and the prover judge.
 struct Target {
   const x86::Program& program;
   const contract::Contract& contract;
   const x86::Cpu& cpu;
   std::function<bool(x86::Mnemonic)> allows;
+  /// A loop that is vectorised takes these to hold, and tests that they do.
+  std::vector<UsualValue> usual;
 
   /// The sizes of vector that integer code can use, in bits, the widest first.
   [[nodiscard]] std::vector<unsigned> vector_sizes() const {

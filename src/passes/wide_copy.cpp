@@ -34,8 +34,8 @@ struct Shape {
   int64_t size = 0;
   int64_t moves = 1;
 };
-constexpr auto kMasked = std::to_array<Shape>({{16}, {32}, {64}});
-constexpr auto kOverlapping = std::to_array<Shape>({{2, 4}, {2, 8}, {4, 4}, {4, 8}, {8, 4}});
+constexpr auto kMasked = std::to_array<Shape>({{32}, {16}, {64}});
+constexpr auto kOverlapping = std::to_array<Shape>({{2, 8}, {4, 4}, {2, 4}, {4, 8}, {8, 4}});
 
 /// What the code does for one distance between its counter and its bound.
 struct Copy {

@@ -81,6 +81,22 @@ Emulated emulated_from(const binary::Object& object, Stretch steps, uint64_t add
   return emulated;
 }
 
+/// Those that SSE code has.
+std::vector<x86::Register> watched_registers() {
+  std::vector<x86::Register> registers;
+  for (unsigned i = 0; i < 16; ++i)
+    registers.insert(registers.end(), {x86::gpr(i), x86::vector(i, 128)});
+  return registers;
+}
+
+void add_arrival(Arrivals& arrivals, const sandbox::Registers& registers) {
+  if (arrivals.count++ == 0) arrivals.first = registers;
+  for (const x86::Register reg : watched_registers()) {
+    if (!std::ranges::equal(registers.bytes(reg), arrivals.first.bytes(reg)))
+      arrivals.varying |= reg;
+  }
+}
+
 class Observer {
  public:
   explicit Observer(const binary::File& file) : file_(file), object_(file.object()) {}
@@ -140,12 +156,18 @@ class Observer {
       }
     };
     std::vector<uint32_t> path;
-    options.on_step = [&](uint32_t index, const sandbox::Registers&) { path.push_back(index); };
-    const sandbox::Execution run = sandbox::execute(code.program, testcase, options);
-
     const auto place_at = [&](uint32_t index) {
       return binary::Place{place.first, code.origins[index].value_or(UINT64_MAX)};
     };
+    std::set<uint32_t> heads;
+    options.on_step = [&](uint32_t index, const sandbox::Registers& registers) {
+      if (!path.empty() && code.origins[path.back()] > code.origins[index] &&
+          heads.insert(index).second)
+        add_arrival(result_.arrivals[place_at(index)], registers);
+      path.push_back(index);
+    };
+    const sandbox::Execution run = sandbox::execute(code.program, testcase, options);
+
     for (uint32_t index = 0; index < run.visits.size(); ++index) {
       if (run.visits[index] != 0) result_.counts[place_at(index)].runs += run.visits[index];
     }
@@ -184,6 +206,22 @@ class Observer {
 };
 
 }  // namespace
+
+std::vector<passes::UsualValue> Observation::usual_values(const binary::Extent& code) const {
+  constexpr unsigned kFewestArrivals = 3;
+  constexpr uint64_t kLargestNumber = 1 << 16;  // Above it, a number may be a pointer.
+  const auto head = arrivals.lower_bound(code.start());
+  if (head == arrivals.end() || !code.contains(head->first.first, head->first.second)) return {};
+  const auto& [count, first, varying] = head->second;
+  std::vector<passes::UsualValue> values;
+  for (const x86::Register reg : watched_registers()) {
+    const bool is_large = reg.file == x86::RegisterFile::gpr &&
+                          !sandbox::is_near(first.gprs.at(reg.index), 0, kLargestNumber);
+    if (count >= kFewestArrivals && !varying.overlaps(reg) && !is_large)
+      values.push_back({reg, {first.bytes(reg).begin(), first.bytes(reg).end()}});
+  }
+  return values;
+}
 
 Observation observe(const Command& command, const binary::File& file, Seconds time,
                     const std::atomic<bool>* cancel) {

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "passes/target.hpp"
+#include "sandbox/testcase.hpp"
 #include "workload/command.hpp"
 
 namespace supo::workload {
@@ -27,14 +29,24 @@ struct Counts {
   }
 };
 
+/// The registers on coming back to the head of a loop, once for each sample.
+struct Arrivals {
+  unsigned count = 0;
+  sandbox::Registers first;
+  x86::RegisterSet varying;
+};
+
 struct Observation {
   binary::Profile profile;  ///< From the stops themselves.
   std::map<binary::Place, Counts> counts;
+  std::map<binary::Place, Arrivals> arrivals;
 
   [[nodiscard]] Counts at(binary::Place place) const {
     const auto found = counts.find(place);
     return found == counts.end() ? Counts() : found->second;
   }
+  /// The small numbers and the vectors that have been the same at each arrival within `code`.
+  [[nodiscard]] std::vector<passes::UsualValue> usual_values(const binary::Extent& code) const;
 };
 
 /// Runs the command at least once, and then until about `time` has gone. Throws Error.

@@ -1,9 +1,7 @@
 #include "workload/rewrites.hpp"
 
 #include <algorithm>
-#include <ranges>
 
-#include "cfg/graph.hpp"
 #include "passes/passes.hpp"
 #include "patch/plan.hpp"
 #include "support/parallel.hpp"
@@ -18,8 +16,8 @@ constexpr double kInstructionsLost = 50;
 constexpr double kLeastShare = 0.0005;
 constexpr double kLeastLoopShare = 0.005;
 constexpr unsigned kLongestLoop = 400;
-constexpr unsigned kBranchEffort = 3;
-constexpr unsigned kLoopEffort = 20;
+constexpr double kBranchEffort = 3;
+constexpr double kLoopEffort = 20;
 
 struct Branch {
   size_t index = 0;
@@ -46,161 +44,198 @@ void require_time(const std::atomic<bool>* cancel) {
   if (cancel != nullptr && *cancel) fail<Unsupported>("the time ran out; give a longer --time");
 }
 
-struct Proposal {
+/// A branch or a loop, with the rewrites that a pass has made of it.
+struct Site {
   region::Region region;
-  x86::Program rewrite;
+  passes::Programs rewrites;
   double share = 0;
 };
 
-passes::Target target_of(const region::Region& region, const x86::Cpu& cpu,
-                         const search::Options& settings) {
+passes::Target target_of(const HotFunction& hot, const region::Region& region,
+                         const x86::Cpu& cpu) {
   return {region.body.program, region.contract, cpu,
-          [&](x86::Mnemonic mnemonic) { return settings.allows(mnemonic); }};
+          [&](x86::Mnemonic mnemonic) { return hot.settings.allows(mnemonic); }};
 }
 
-Candidate prove(const binary::File& file, const Proposal& proposal, const search::Options& settings,
-                const proof::Limits& options) {
-  const region::Region& region = proposal.region;
-  require_time(options.cancel);
-  for (const x86::Instruction& instruction : proposal.rewrite.code) {
-    if (!settings.allows(instruction.mnemonic()) &&
-        std::ranges::count(region.body.program.code, instruction.mnemonic(),
+region::Region region_at(const HotFunction& hot, const contract::Place& place) {
+  return region::load(hot.file, hot.function, {.options = hot.options}, place);
+}
+
+double share_of(const HotFunction& hot, const contract::Place& place) {
+  const auto samples_in = [&](contract::Span span) {
+    const uint64_t begin = hot.function.address + span.offset;
+    return hot.profile.samples_in({hot.function.section, begin, begin + span.size});
+  };
+  uint64_t samples = samples_in(place.own());
+  for (const contract::Span span : place.copies) samples += samples_in(span);
+  return static_cast<double>(samples) / static_cast<double>(hot.profile.total);
+}
+
+std::string why_unproved(const region::Region& region, std::string_view reason) {
+  if (reason.find("--variable-time") != std::string_view::npos)
+    return "its timing could reveal more than before, which --variable-time would allow";
+  return region.contract.keeps_accesses_by_default()
+             ? "it was not proved, but may be with --no-keep-accesses"
+             : "it was not proved";
+}
+
+Candidate prove(const HotFunction& hot, const Site& site, const x86::Program& rewrite,
+                double effort) {
+  require_time(hot.cancel);
+  for (const x86::Instruction& instruction : rewrite.code) {
+    if (!hot.settings.allows(instruction.mnemonic()) &&
+        std::ranges::count(site.region.body.program.code, instruction.mnemonic(),
                            &x86::Instruction::mnemonic) == 0)
       fail<Unsupported>("--allow or --deny forbids {}", x86::name(instruction.mnemonic()));
   }
-  Candidate candidate{.share = proposal.share};
+  Candidate candidate{.share = site.share};
   try {
-    candidate.artifact = output::make_artifact(region, proposal.rewrite, settings.cpu, options);
-  } catch (const Unsupported&) {
-    require_time(options.cancel);
-    fail<Unsupported>("it was not proved{}", region.contract.keeps_accesses_by_default()
-                                                 ? ", but may be with --no-keep-accesses"
-                                                 : "");
+    candidate.artifact = output::make_artifact(site.region, rewrite, hot.settings.cpu,
+                                               {.effort = effort, .cancel = hot.cancel});
+  } catch (const Unsupported& unsupported) {
+    require_time(hot.cancel);
+    fail<Unsupported>("{}", why_unproved(site.region, unsupported.what()));
   }
-  candidate.splice = patch::try_out(file, candidate.artifact.record);
+  candidate.splice = patch::try_out(hot.file, candidate.artifact.record);
   return candidate;
 }
 
-void prove_all(const binary::File& file, std::span<const Proposal> proposals,
-               const search::Options& settings, const proof::Limits& options,
+/// Each site's first rewrite is proved before any second. An obstacle counts if it stops them all.
+void prove_all(const HotFunction& hot, std::vector<Site> sites, double effort,
                std::string_view origin, Rewrites& result) {
-  std::vector<std::optional<Candidate>> candidates(proposals.size());
-  std::vector<std::string> obstacles(proposals.size());
-  parallel_for(proposals.size(), settings.threads, [&](size_t i) {
+  std::ranges::stable_sort(sites, std::greater(), &Site::share);
+  std::vector<std::pair<size_t, size_t>> order;  // The rewrite's place in its site, and the site.
+  for (size_t site = 0; site < sites.size(); ++site) {
+    for (size_t i = 0; i < sites[site].rewrites.size(); ++i) order.emplace_back(i, site);
+  }
+  std::ranges::sort(order);
+  std::vector<std::optional<Candidate>> candidates(order.size());
+  std::vector<std::string> obstacles(order.size());
+  parallel_for(order.size(), hot.settings.threads, [&](size_t i) {
+    const Site& site = sites[order[i].second];
     try {
-      candidates[i].emplace(prove(file, proposals[i], settings, options)).origin = origin;
+      candidates[i].emplace(prove(hot, site, site.rewrites[order[i].first], effort)).origin =
+          origin;
     } catch (const Unsupported& unsupported) {
       obstacles[i] = unsupported.what();
     }
   });
-  for (size_t i = 0; i < proposals.size(); ++i) {
-    if (std::optional<Candidate>& candidate = candidates[i])
+  std::map<size_t, std::string> stopped;
+  for (size_t i = 0; i < order.size(); ++i) {
+    stopped.try_emplace(order[i].second, obstacles[i]);
+    if (std::optional<Candidate>& candidate = candidates[i]) {
       result.candidates.push_back(std::move(*candidate));
-    if (!obstacles[i].empty()) ++result.obstacles[obstacles[i]];
+      stopped[order[i].second].clear();
+    }
+  }
+  for (const auto& [site, obstacle] : stopped) {
+    if (!obstacle.empty()) ++result.obstacles[obstacle];
   }
 }
 
-/// A loop has several proposals, so an obstacle counts only if it stops them all.
-Rewrites prove_loops(const binary::File& file, std::vector<Proposal> proposals,
-                     const search::Options& settings, const std::atomic<bool>* cancel,
-                     std::string_view origin, Rewrites result) {
-  std::ranges::stable_sort(proposals, std::greater(), &Proposal::share);
-  Rewrites proved;
-  prove_all(file, proposals, settings, {.effort = kLoopEffort, .cancel = cancel}, origin, proved);
-  result.candidates = std::move(proved.candidates);
-  if (result.candidates.empty() && !proved.obstacles.empty())
-    result.obstacles[proved.obstacles.begin()->first] = result.tried;
-  return result;
+std::optional<Site> as_copy(const HotFunction& hot, const InnerLoop& loop) {
+  for (const std::optional<contract::Place>& place : {loop.with_tail, std::optional(loop.alone)}) {
+    if (!place || share_of(hot, *place) < kLeastLoopShare) continue;
+    try {
+      region::Region region = region_at(hot, *place);
+      passes::Programs rewrites = passes::widen_copy(target_of(hot, region, hot.settings.cpu));
+      return Site{std::move(region), std::move(rewrites), share_of(hot, *place)};
+    } catch (const Unsupported&) {
+      continue;
+    }
+  }
+  return std::nullopt;
 }
 
-double share_of(const binary::Function& function, const contract::Place& place,
-                const binary::Profile& profile) {
-  const auto samples_in = [&](contract::Span span) {
-    const uint64_t begin = function.address + span.offset;
-    return profile.samples_in({function.section, begin, begin + span.size});
+/// A loop that lies in one stretch is taken with its constants. Any other is joined from its
+/// pieces.
+std::vector<Site> hot_loops(const HotFunction& hot) {
+  std::vector<Site> sites;
+  const auto add = [&](region::Region loop) {
+    const double share = share_of(hot, loop.place.value_or(contract::Place()));
+    const auto is_same = [&](const Site& it) { return overlap(it.region.place, loop.place); };
+    if (share >= kLeastLoopShare && loop.instructions() <= kLongestLoop &&
+        loop.graph().loops().size() == 1 && std::ranges::none_of(sites, is_same))
+      sites.push_back({std::move(loop), {}, share});
   };
-  uint64_t samples = samples_in(place.own());
-  for (const contract::Span span : place.copies) samples += samples_in(span);
-  return static_cast<double>(samples) / static_cast<double>(profile.total);
+  std::ranges::for_each(region::cut_loops(hot.file, hot.function, {.options = hot.options},
+                                          contract::Preheader::constants),
+                        add);
+  for (const InnerLoop& loop :
+       inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
+    try {
+      if (share_of(hot, loop.alone) >= kLeastLoopShare) add(region_at(hot, loop.alone));
+    } catch (const Unsupported&) {
+      continue;
+    }
+  }
+  std::ranges::stable_sort(sites, std::greater(), &Site::share);
+  return sites;
+}
+
+passes::Programs vector_forms(const HotFunction& hot, const region::Region& loop) {
+  require_time(hot.cancel);
+  passes::Target target = target_of(hot, loop, hot.settings.cpu);
+  passes::Programs programs = passes::vectorise_loops(target);
+  target.usual = hot.observation.usual_values(loop.extent());
+  if (programs.empty() && !target.usual.empty()) programs = passes::vectorise_loops(target);
+  if (programs.empty()) fail<Unsupported>("its rounds could not be put side by side");
+  std::ranges::reverse(programs);  // The widest go first.
+  return programs;
 }
 
 }  // namespace
 
-Rewrites convert_branches(const HotFunction& hot, const Observation& observation,
-                          const search::Options& settings, const std::atomic<bool>* cancel) {
+Rewrites convert_branches(const HotFunction& hot) {
   const contract::Outline outline = contract::outline_of(hot.file, hot.function);
   // It uses no extension, as a test of the processor would cost much of the gain.
   const x86::Cpu& cpu = x86::find_cpu("x86-64");
   Rewrites result;
-  std::vector<Proposal> proposals;
-  for (const Branch& branch : costly_branches(outline.steps, observation, hot.share)) {
+  std::vector<Site> sites;
+  for (const Branch& branch :
+       costly_branches(outline.steps, hot.observation, share_of(hot, {0, hot.function.size}))) {
     ++result.tried;
     try {
       const auto place = place_of_arms(hot.function, outline.steps, branch.index);
       if (!place) fail<Unsupported>("its arms are long, or do not meet");
-      region::Region region = region::load(hot.file, hot.function, {.options = hot.options}, place);
-      x86::Program rewrite = passes::convert_branch(target_of(region, cpu, settings)).at(0);
-      proposals.push_back({std::move(region), std::move(rewrite), branch.share});
+      region::Region region = region_at(hot, *place);
+      passes::Programs rewrites{passes::convert_branch(target_of(hot, region, cpu)).at(0)};
+      sites.push_back({std::move(region), std::move(rewrites), branch.share});
     } catch (const Unsupported& unsupported) {
       ++result.obstacles[unsupported.what()];
     }
   }
-  prove_all(hot.file, proposals, settings, {.effort = kBranchEffort, .cancel = cancel},
-            "if-conversion", result);
+  prove_all(hot, std::move(sites), kBranchEffort, "if-conversion", result);
   return result;
 }
 
-Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
-                         const search::Options& settings, const std::atomic<bool>* cancel) {
-  Rewrites result;
-  std::vector<Proposal> proposals;
-  for (const region::Region& loop : region::cut_loops(
-           hot.file, hot.function, {.options = hot.options}, contract::Preheader::constants)) {
-    const double share =
-        static_cast<double>(profile.samples_in(loop.extent())) / static_cast<double>(profile.total);
-    if (share < kLeastLoopShare || loop.instructions() > kLongestLoop ||
-        cfg::graph_of(loop.body.program.code).loops().size() != 1)
-      continue;
-    ++result.tried;
-    try {
-      require_time(cancel);
-      const passes::Programs programs =
-          passes::vectorise_loops(target_of(loop, settings.cpu, settings));
-      if (programs.empty()) fail<Unsupported>("its rounds could not be put side by side");
-      // The widest go first.
-      for (const x86::Program& program : std::views::reverse(programs))
-        proposals.push_back({loop, program, share});
-    } catch (const Unsupported& unsupported) {
-      ++result.obstacles[unsupported.what()];
-    }
+Rewrites widen_copies(const HotFunction& hot) {
+  std::vector<Site> sites;
+  for (const InnerLoop& loop :
+       inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
+    if (std::optional<Site> site = as_copy(hot, loop)) sites.push_back(std::move(*site));
   }
-  return prove_loops(hot.file, std::move(proposals), settings, cancel, "loop vectorisation",
-                     std::move(result));
+  Rewrites result{.tried = static_cast<unsigned>(sites.size())};
+  prove_all(hot, std::move(sites), kLoopEffort, "a wide copy", result);
+  return result;
 }
 
-Rewrites widen_copies(const HotFunction& hot, const binary::Profile& profile,
-                      const search::Options& settings, const std::atomic<bool>* cancel) {
-  const contract::Outline outline = contract::outline_of(hot.file, hot.function);
-  std::vector<Proposal> proposals;
-  unsigned copies = 0;
-  for (const auto& [alone, with_tail] : inner_loops(hot.function, outline.steps)) {
-    for (const contract::Place& place : {with_tail.value_or(alone), alone}) {
-      const double share = share_of(hot.function, place, profile);
-      if (share < kLeastLoopShare) break;
-      try {
-        const region::Region region =
-            region::load(hot.file, hot.function, {.options = hot.options}, place);
-        for (x86::Program& program : passes::widen_copy(target_of(region, settings.cpu, settings)))
-          proposals.push_back({region, std::move(program), share});
-        ++copies;
-        break;
-      } catch (const Unsupported&) {
-        if (!with_tail) break;
-      }
+Rewrites vectorise_loops(const HotFunction& hot) {
+  std::vector<Site> sites = hot_loops(hot);
+  std::vector<std::string> obstacles(sites.size());
+  parallel_for(sites.size(), hot.settings.threads, [&](size_t i) {
+    try {
+      sites[i].rewrites = vector_forms(hot, sites[i].region);
+    } catch (const Unsupported& unsupported) {
+      obstacles[i] = unsupported.what();
     }
+  });
+  Rewrites result{.tried = static_cast<unsigned>(sites.size())};
+  for (const std::string& obstacle : obstacles) {
+    if (!obstacle.empty()) ++result.obstacles[obstacle];
   }
-  return prove_loops(hot.file, std::move(proposals), settings, cancel, "a wide copy",
-                     {.tried = copies});
+  prove_all(hot, std::move(sites), kLoopEffort, "loop vectorisation", result);
+  return result;
 }
 
 }  // namespace supo::workload

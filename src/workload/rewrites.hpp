@@ -18,20 +18,21 @@ struct HotFunction {
   const binary::File& file;
   const binary::Function& function;
   const contract::Options& options;
-  double share = 0;  ///< Of the program's time.
+  const search::Options& settings;
+  const Observation& observation;
+  const binary::Profile& profile;
+  const std::atomic<bool>* cancel = nullptr;
 };
 
-/// The costliest go first. Those that the time does not reach are left out.
-Rewrites convert_branches(const HotFunction& hot, const Observation& observation,
-                          const search::Options& settings, const std::atomic<bool>* cancel);
+// In each of these the costliest go first, and those that the time does not reach are left out.
+
+Rewrites convert_branches(const HotFunction& hot);
+
+/// Gives each loop that only copies a way without branches, for short copies.
+Rewrites widen_copies(const HotFunction& hot);
 
 /// Gives each innermost loop several vector forms, as only the workload knows how many rounds it
-/// makes.
-Rewrites vectorise_loops(const HotFunction& hot, const binary::Profile& profile,
-                         const search::Options& settings, const std::atomic<bool>* cancel);
-
-/// Gives each hot loop that only copies a way without branches, for short copies.
-Rewrites widen_copies(const HotFunction& hot, const binary::Profile& profile,
-                      const search::Options& settings, const std::atomic<bool>* cancel);
+/// makes. One that has none is tried with the values that the workload shows to be constant.
+Rewrites vectorise_loops(const HotFunction& hot);
 
 }  // namespace supo::workload

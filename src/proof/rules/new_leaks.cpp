@@ -50,9 +50,15 @@ bool counts_up_to(std::span<const Term> conditions, Term variable, const Inputs&
   };
   // A loop up to `key & 3` starts afresh at a large value, where one up to a length just goes on.
   constexpr uint64_t kLarge = 1 << 14;
-  std::set<uint64_t> origins{0};
+  // A start lies below its bound, which must leave room for that if the comparison is unsigned.
+  constexpr uint64_t kOtherEnd = 1 << 20;
+  std::set<uint64_t> origins{0, kOtherEnd};
   for (const Root& root : inputs.roots()) origins.insert(root.hint.value);
+  std::vector<Term> others = unknowns_in(conditions, Addresses::skip);
+  std::erase_if(others, [&](Term it) { return values.contains(it); });
   for (const uint64_t origin : origins) {
+    for (const Term other : others)
+      values[other] = origin == kOtherEnd ? origin & other->ones() : 0;
     for (uint64_t step = 1; step <= kLongestStep; step += step < 16 ? 1 : step) {
       // It is a bound above where the count starts, or a start below the bound.
       for (const auto& [near, far] : {std::pair(uint64_t{0}, kLarge), {0 - 4 * step, 0 - kLarge}}) {

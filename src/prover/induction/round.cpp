@@ -21,7 +21,10 @@ std::vector<Piece> whole_pieces(const LoopNest& nest, const Arrival& arrival) {
   for (const x86::Register reg : whole_registers(live)) {
     const bool is_narrow = reg.file == x86::RegisterFile::vector &&
                            !live.overlaps(x86::RegisterSet(reg) - x86::vector(reg.index, 128));
-    for (unsigned i = 0; i < (is_narrow ? 128 : nest.visible_bits(reg)) / 64; ++i)
+    // SSE code leaves the upper part as it is, which may be all that is live.
+    const bool is_upper =
+        reg.file == x86::RegisterFile::vector && !live.overlaps(x86::vector(reg.index, 128));
+    for (unsigned i = is_upper ? 2 : 0; i < (is_narrow ? 128 : nest.visible_bits(reg)) / 64; ++i)
       pieces.push_back({{Storage::Kind::word, first_word(reg) + i}, 64});
   }
   for_each_bit(live.flags(),
