@@ -9,6 +9,9 @@
 
 namespace supo::contract {
 
+/// A jump to moved code needs so many.
+inline constexpr unsigned kJumpBytes = 5;
+
 /// Bytes of a function, from its start.
 struct Span {
   uint64_t offset = 0;

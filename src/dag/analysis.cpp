@@ -115,6 +115,16 @@ std::optional<Comparison> Analysis::as_comparison(Value condition) {
   return found;
 }
 
+Value Analysis::as_one_comparison(Value condition) {
+  if (condition->is(Op::bit_not)) return graph.negation(as_one_comparison(condition->args[0]));
+  if (!condition->is(Op::bit_or)) return condition;
+  for (const Value less : condition->args) {
+    if (less->is(Op::less_unsigned) || less->is(Op::less_signed))
+      return graph.negation(graph.apply(less->op, less->args[1], less->args[0]));
+  }
+  return condition;
+}
+
 uint64_t Analysis::shape(Value value, unsigned depth) {
   if (value->is_resize()) return shape(value->args[0], depth);
   uint64_t hash = mix(static_cast<uint64_t>(value->op) << 8 | static_cast<uint64_t>(value->kind));

@@ -23,6 +23,8 @@ class Analysis {
   std::optional<Comparison> as_comparison(Value condition, unsigned bits);
   /// Of any width.
   std::optional<Comparison> as_comparison(Value condition);
+  /// `a < b || a == b` becomes `!(b < a)`. It is a guess, from the shape alone.
+  Value as_one_comparison(Value condition);
   /// A hash of the operations in the top `depth` levels, but for changes of width.
   uint64_t shape(Value value, unsigned depth = 3);
   /// The number of operations on the longest path to a variable.

@@ -1,6 +1,8 @@
 #include "driver/plan.hpp"
 
 #include <cmath>
+#include <map>
+#include <ranges>
 
 #include "analysis/references.hpp"
 #include "sandbox/execute.hpp"
@@ -69,6 +71,30 @@ void add_loops(std::vector<RankedRegion>& ranked, std::vector<region::Region> lo
   }
 }
 
+/// The hottest few, as each takes an analysis of the whole function.
+std::vector<region::Region> joined_loops(const SearchInputs& inputs,
+                                         const binary::Function& function,
+                                         const contract::Contract& contract,
+                                         std::span<const RankedRegion> windows) {
+  constexpr size_t kMostJoinedLoops = 6;
+  std::multimap<double, region::Place, std::greater<>> by_share;
+  for (const region::Place& place : region::joined_loops(inputs.input.file, function)) {
+    double share = 0;
+    for (const RankedRegion& window : windows)
+      share += overlap(window.region.place, place) ? window.share : 0;
+    by_share.emplace(share, place);
+  }
+  std::vector<region::Region> loops;
+  for (const auto& [share, place] : by_share | std::views::take(kMostJoinedLoops)) {
+    try {
+      loops.push_back(region::load(inputs.input.file, function, contract, place));
+    } catch (const Unsupported&) {
+      continue;
+    }
+  }
+  return loops;
+}
+
 }  // namespace
 
 Plan make_plan(const SearchInputs& inputs, const binary::Function& function) {
@@ -135,9 +161,13 @@ Parts choose_parts(const SearchInputs& inputs, const binary::Function& function,
   if (const uint64_t samples = inputs.samples_in(function))
     parts.time = static_cast<double>(samples);
   for (RankedRegion& part : parts.ranked) part.share /= parts.time;
-  if (with_loops)
-    add_loops(parts.ranked, region::cut_loops(inputs.input.file, function, contract,
-                                              contract::Preheader::constants));
+  if (with_loops) {
+    std::vector<region::Region> loops =
+        region::cut_loops(inputs.input.file, function, contract, contract::Preheader::constants);
+    std::ranges::move(joined_loops(inputs, function, contract, parts.ranked),
+                      std::back_inserter(loops));
+    add_loops(parts.ranked, std::move(loops));
+  }
   std::ranges::stable_sort(parts.ranked, std::greater(), &RankedRegion::weight);
   return parts;
 }

@@ -6,6 +6,7 @@
 #include "binary/profile.hpp"
 #include "contract/outline.hpp"
 #include "contract/windows.hpp"
+#include "region/joined.hpp"
 #include "region/region.hpp"
 #include "support/error.hpp"
 
@@ -55,7 +56,7 @@ ScanCounts count_cold_part(const binary::Object& object, const binary::Extent& p
   return counts;
 }
 
-std::vector<region::Place> list_regions(const binary::Function& function,
+std::vector<region::Place> list_regions(const binary::File& file, const binary::Function& function,
                                         const contract::Outline& outline) {
   std::vector<region::Place> places;
   const auto add = [&](std::span<const contract::Stretch> stretches, bool are_loops) {
@@ -65,6 +66,8 @@ std::vector<region::Place> list_regions(const binary::Function& function,
     }
   };
   add(loops_in(outline), true);
+  if (file.object().is_linked())
+    std::ranges::move(region::joined_loops(function, outline), std::back_inserter(places));
   add(cut(outline, contract::kMostInstructions), false);
   std::ranges::stable_sort(places, {}, &region::Place::offset);
   places.erase(std::ranges::unique(places, {}, &region::Place::offset).begin(), places.end());
@@ -85,7 +88,7 @@ ScannedFunction scan_function(const binary::File& file, const binary::Function& 
           function.demangled,
           file.object().virtual_address(parts.front().start()),
           can_search_whole(file, function, outline),
-          list_regions(function, outline),
+          list_regions(file, function, outline),
           std::move(counts)};
 }
 

@@ -197,9 +197,15 @@ void CountedLoop::find_count(const dag::State& next, std::span<const dag::Depart
   });
 }
 
+// Samples may take a comparison of a register's low half for one of the whole.
 bool CountedLoop::take_count(Value condition) {
+  return take_count(condition, analysis_.as_comparison(condition)) ||
+         take_count(condition, analysis_.as_comparison(condition, 32)) ||
+         take_count(condition, analysis_.as_comparison(analysis_.as_one_comparison(condition)));
+}
+
+bool CountedLoop::take_count(Value condition, const std::optional<dag::Comparison>& test) {
   dag::Graph& graph = analysis_.graph;
-  const std::optional<dag::Comparison> test = analysis_.as_comparison(condition);
   if (!test || semantics::is_float(test->op) || (test->op == Op::equal && !test->is_negated))
     return false;
   is_ordered = test->op != Op::equal;

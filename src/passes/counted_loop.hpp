@@ -88,6 +88,7 @@ class CountedLoop {
   [[nodiscard]] const Carried* carried_at(dag::Value load) const;
   void find_count(const dag::State& next, std::span<const dag::Departure> departures);
   bool take_count(dag::Value condition);
+  bool take_count(dag::Value condition, const std::optional<dag::Comparison>& test);
   [[nodiscard]] cfg::Node target_of(const dag::Departure& departure) const;
 
   const Target& target_;

@@ -90,7 +90,7 @@ class BranchConverter {
         code_.begin());
     if (branch == code_.size()) fail<Unsupported>("it has no branch");
     for (size_t i = 0; i <= branch; ++i) condition_ = step(taken_, i);
-    condition_ = as_one_comparison(condition_);
+    condition_ = analysis_.as_one_comparison(condition_);
     other_ = taken_;
     taken_.exit = branch;
     if (code_[branch].jumps_within()) run(taken_, static_cast<size_t>(code_[branch].immediate));
@@ -222,21 +222,10 @@ class BranchConverter {
                                          std::cmp_less_equal(instruction.immediate, index)))
         fail<Unsupported>("an arm has branches of its own");
       if (const Value leaves = step(path, index); instruction.form().flow == x86::Flow::branch)
-        path.early_exits.push_back(as_one_comparison(leaves));
+        path.early_exits.push_back(analysis_.as_one_comparison(leaves));
       index = instruction.jumps_within() ? static_cast<size_t>(instruction.immediate) : index + 1;
     }
     path.exit = index;
-  }
-
-  /// `a < b || a == b` becomes `!(b < a)`.
-  Value as_one_comparison(Value condition) {
-    if (condition->is(Op::bit_not)) return graph_.negation(as_one_comparison(condition->args[0]));
-    if (!condition->is(Op::bit_or)) return condition;
-    for (const Value less : condition->args) {
-      if (less->is(Op::less_unsigned) || less->is(Op::less_signed))
-        return graph_.negation(graph_.apply(less->op, less->args[1], less->args[0]));
-    }
-    return condition;
   }
 
   /// Drops what a write to part of a register has left above the bits that are stored.

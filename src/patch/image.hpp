@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "binary/file.hpp"
+#include "contract/place.hpp"
 
 namespace supo::patch {
 
@@ -15,7 +16,7 @@ namespace supo::patch {
 inline constexpr std::string_view kMovedCode = ".supo.text";
 inline constexpr uint8_t kTrap = 0xcc;
 inline constexpr uint8_t kJump = 0xe9;
-inline constexpr unsigned kJumpBytes = 5;
+using contract::kJumpBytes;
 
 /// An ELF file's headers as they are written, and its bytes as they are loaded.
 struct Image {

@@ -234,13 +234,15 @@ Namesakes namesakes_of(const binary::File& file, const record::Record& record) {
   std::vector<Function> functions;
   std::ranges::copy_if(file.functions(), std::back_inserter(functions),
                        [&](const Function& it) { return has_name(it, record.function); });
-  if (functions.size() < 2 || !record.contract.options.takes_users_word()) return {functions};
+  if (functions.empty() || !record.contract.options.takes_users_word()) return {functions};
   const auto is_own = [&](std::string_view name) {
     return binary::original_name(name) == binary::original_name(record.function);
   };
-  std::erase_if(functions, [&](const Function& it) {
+  const auto is_other = [&](const Function& it) {
     return !is_own(it.name) && std::ranges::none_of(it.aliases, is_own);
-  });
+  };
+  if (functions.size() == 1) return {functions, is_other(functions[0])};
+  std::erase_if(functions, is_other);
   return {functions, functions.size() != 1};
 }
 

@@ -62,7 +62,7 @@ struct Namesakes {
 };
 Namesakes namesakes_of(const binary::File& file, const record::Record& record);
 inline constexpr std::string_view kAmbiguousName =
-    "several functions have its name, and its options may be for any of them; search again";
+    "its name may now be another function's, of which its options say nothing; search again";
 
 /// Looks for the function by its name or, where the file has lost that, by its code. This compares
 /// and proves nothing: the record may still be false.

@@ -4,8 +4,8 @@
 
 #include "passes/passes.hpp"
 #include "patch/plan.hpp"
+#include "region/joined.hpp"
 #include "support/parallel.hpp"
-#include "workload/places.hpp"
 
 namespace supo::workload {
 namespace {
@@ -133,7 +133,7 @@ void prove_all(const HotFunction& hot, std::vector<Site> sites, double effort,
   }
 }
 
-std::optional<Site> as_copy(const HotFunction& hot, const InnerLoop& loop) {
+std::optional<Site> as_copy(const HotFunction& hot, const region::InnerLoop& loop) {
   for (const std::optional<contract::Place>& place : {loop.with_tail, std::optional(loop.alone)}) {
     if (!place || share_of(hot, *place) < kLeastLoopShare) continue;
     try {
@@ -161,8 +161,8 @@ std::vector<Site> hot_loops(const HotFunction& hot) {
   std::ranges::for_each(region::cut_loops(hot.file, hot.function, {.options = hot.options},
                                           contract::Preheader::constants),
                         add);
-  for (const InnerLoop& loop :
-       inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
+  for (const region::InnerLoop& loop :
+       region::inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
     try {
       if (share_of(hot, loop.alone) >= kLeastLoopShare) add(region_at(hot, loop.alone));
     } catch (const Unsupported&) {
@@ -196,7 +196,7 @@ Rewrites convert_branches(const HotFunction& hot) {
        costly_branches(outline.steps, hot.observation, share_of(hot, {0, hot.function.size}))) {
     ++result.tried;
     try {
-      const auto place = place_of_arms(hot.function, outline.steps, branch.index);
+      const auto place = region::place_of_arms(hot.function, outline.steps, branch.index);
       if (!place) fail<Unsupported>("its arms are long, or do not meet");
       region::Region region = region_at(hot, *place);
       passes::Programs rewrites{passes::convert_branch(target_of(hot, region, cpu)).at(0)};
@@ -211,8 +211,8 @@ Rewrites convert_branches(const HotFunction& hot) {
 
 Rewrites widen_copies(const HotFunction& hot) {
   std::vector<Site> sites;
-  for (const InnerLoop& loop :
-       inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
+  for (const region::InnerLoop& loop :
+       region::inner_loops(hot.function, contract::outline_of(hot.file, hot.function).steps)) {
     if (std::optional<Site> site = as_copy(hot, loop)) sites.push_back(std::move(*site));
   }
   Rewrites result{.tried = static_cast<unsigned>(sites.size())};

@@ -50,6 +50,18 @@ for declared in '' '--signature=unsigned sum(unsigned, unsigned)' --live-out=eax
   exits 1 check sums --against wide.o
 done
 
+# What was assumed of one static function says nothing of another with its name.
+echo 'static unsigned wrap(unsigned x) { return x % N; } unsigned F(unsigned x) { return wrap(x); }' >wrap.c
+gcc -O0 -g -DN=10 -DF=a -c wrap.c -o a.o
+function_file same.s 'mov eax, edi'
+exits 0 verify --target a.o --function wrap --rewrite same.s --assume 'x < 10' --out wraps
+gcc -O0 -g -DN=11 -DF=a -c wrap.c -o a.o
+gcc -O0 -g -DN=77 -DF=b -c wrap.c -o b.o
+gcc -shared b.o a.o -o both.so
+exits 1 replace --target both.so --proof wraps --dry-run
+has 'may now be another function'
+exits 1 check wraps --against both.so
+
 # The rule of the manual.
 cat >Makefile <<'END'
 built: built.original $(wildcard proofs/*.proof.json)

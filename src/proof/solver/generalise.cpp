@@ -4,6 +4,7 @@
 #include "proof/solver/generalise.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "proof/symbolic/footprint.hpp"
 #include "proof/terms/operations.hpp"
@@ -126,16 +127,26 @@ Term with_variables_for_sums(Term condition) {
     if (!variables.contains(sum)) variables[sum] = sum->owner->variable(sum->bits);
     return variables[sum] + constant;
   };
-  TermMap<Term> comparisons;
+  TermMap<Term> replacements;
   for (const Term part : parts_of({&condition, 1}, Addresses::skip)) {
     if ((part->kind != Kind::less && part->kind != Kind::equal) || part->args[0]->bits != 64)
       continue;
     const Term a = part->args[0];
     const Term b = part->args[1];
-    comparisons[part] = part->kind == Kind::less ? less(simplified(a), simplified(b))
-                                                 : equal(simplified(a - b), like(a, 0));
+    replacements[part] = part->kind == Kind::less ? less(simplified(a), simplified(b))
+                                                  : equal(simplified(a - b), like(a, 0));
   }
-  return substitute(condition, comparisons);
+  // A mask or a shift may use just the low bits of such a sum.
+  for (const Term part : parts_of({&condition, 1}, Addresses::skip)) {
+    if (part->kind != Kind::sum || part->bits == 64) continue;
+    for (const auto& [sum, variable] : std::map(variables.begin(), variables.end())) {
+      const Term low = extract(sum, 0, part->bits);
+      const Term stand_in = extract(variable, 0, part->bits);
+      if ((part - low)->is_constant()) replacements[part] = stand_in + (part - low);
+      if ((part + low)->is_constant()) replacements[part] = (part + low) - stand_in;
+    }
+  }
+  return substitute(condition, replacements);
 }
 
 }  // namespace supo::proof

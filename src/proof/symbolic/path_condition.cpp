@@ -81,6 +81,7 @@ Location PathCondition::locate(Term address, bool is_target) {
 }
 
 bool PathCondition::are_apart(const Extent& a, const Extent& b) {
+  if (!joins_addresses_) return false;
   if (b.start.base < a.start.base) return are_apart(b, a);
   const std::optional<uint64_t> first = value_of(a.start.base);
   const std::optional<uint64_t> second = value_of(b.start.base);

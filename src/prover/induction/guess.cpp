@@ -451,13 +451,11 @@ class Guesser {
                              : round_from(inputs_, nests_[kRewrite], segment.run(kRewrite),
                                           first.arrival(kRewrite), rounds[kTarget].element_bits());
     if (unrolls(rounds[kRewrite], first)) return 0;
-    const auto are_equal = [&](const CarriedValue& ours, const CarriedValue& theirs) {
-      return first.held(kRewrite, ours.storage, ours.now->bits) ==
-             first.held(kTarget, theirs.storage, theirs.now->bits);
+    const auto at_start = [&](size_t side, const CarriedValue& value) {
+      return first.held(side, value.storage, value.now->bits);
     };
     copied_loops_.erase(relation_.nodes.size());
-    if (!waits && is_copy_of(rounds[kRewrite], rounds[kTarget], are_equal))
-      copied_loops_.insert(relation_.nodes.size());
+    if (!waits && is_copy_of_target(rounds, at_start)) copied_loops_.insert(relation_.nodes.size());
     const Invariant& invariant =
         open_.emplace_back(comparison_, relation_, std::move(rounds), entrance.observations,
                            facts_on_any(entrance.facts, inputs_.terms()), hints_);

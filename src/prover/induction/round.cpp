@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
+#include <tuple>
 
 #include "proof/terms/operations.hpp"
 #include "prover/induction/samples.hpp"
@@ -216,31 +218,25 @@ uint64_t Round::stride() const {
   return longest;
 }
 
-bool is_copy_of(const Round& copy, const Round& original,
-                const std::function<bool(const CarriedValue&, const CarriedValue&)>& are_equal) {
-  // Values that start equal may part, as an index and a sum do, so each keeps only the partners
-  // whose next value is of its own kind.
-  TermMap<Term> names;
-  for (const CarriedValue& value : copy.values) {
-    for (const CarriedValue& other : original.values) {
-      if (value.now->bits != other.now->bits || !are_equal(value, other)) continue;
-      if (!names.contains(value.now) || value.storage == other.storage ||
-          value.next - value.now == other.next - other.now)
-        names[value.now] = other.now;
+bool is_copy_of_target(const BySide<Round>& rounds,
+                       const std::function<Term(size_t side, const CarriedValue&)>& at_start) {
+  // Each side's addresses and test, in its first round and in its second.
+  BySide<std::set<std::tuple<Term, uint64_t, bool>>> seen;
+  for (const size_t side : kSides) {
+    TermMap<Term> values;
+    for (const CarriedValue& value : rounds[side].values) values[value.now] = at_start(side, value);
+    for (int count = 0; count < 2; ++count) {
+      seen[side].emplace(substitute_everywhere(rounds[side].repeats, values), 0, false);
+      for (const Extent& access : rounds[side].accesses)
+        seen[side].emplace(substitute_everywhere(access.start.address(), values), access.size,
+                           access.is_write);
+      TermMap<Term> next;
+      for (const CarriedValue& value : rounds[side].values)
+        next[value.now] = substitute_everywhere(value.next, values);
+      values = std::move(next);
     }
   }
-  const auto renamed = [&](Term term) { return substitute_everywhere(term, names); };
-  const auto is_same = [&](const Extent& a, const Extent& b) {
-    return a.size == b.size && a.is_write == b.is_write &&
-           renamed(a.start.address()) == b.start.address();
-  };
-  const auto is_made = [&](const Extent& access) {
-    return std::ranges::any_of(copy.accesses,
-                               [&](const Extent& it) { return is_same(it, access); });
-  };
-  return copy.accesses.size() == original.accesses.size() &&
-         std::ranges::all_of(original.accesses, is_made) &&
-         renamed(copy.repeats) == original.repeats;
+  return seen[kTarget] == seen[kRewrite];
 }
 
 Term read_storage(const Storage& storage, unsigned bits, const State& state, const Run& run) {

@@ -43,9 +43,10 @@ Round round_from(Inputs& inputs, const LoopNest& nest, const Run& run, const Arr
 /// The same for a side that waits at `arrival` while the other goes round.
 Round idle_round(Inputs& inputs, const LoopNest& nest, const Run& run, const Arrival& arrival);
 
-/// Whether the two rounds do just the same, given which of their values are equal at the start.
-bool is_copy_of(const Round& copy, const Round& original,
-                const std::function<bool(const CarriedValue&, const CarriedValue&)>& are_equal);
+/// Whether the rewrite's round makes the same accesses and the same test as the target's.
+/// `at_start` gives what a side holds for one of its values.
+bool is_copy_of_target(const BySide<Round>& rounds,
+                       const std::function<Term(size_t side, const CarriedValue&)>& at_start);
 
 /// What `state`, which is one of `run`, holds in a register, a flag or a stack slot.
 Term read_storage(const Storage& storage, unsigned bits, const State& state, const Run& run);

@@ -158,6 +158,13 @@ std::optional<Assignment> WitnessFinder::next(Term wish) {
   const auto [are_apart, are_moderate, are_large] = preferences();
   const Term always = like(wish, 1);
   std::optional<Assignment> found = near_earlier(known_ & uncovered_ & are_apart & are_moderate);
+  if (!found && !earlier_.empty()) {
+    // The end of an array is no moderate number, and an index may have been taken for a pointer.
+    Term as_last = known_ & uncovered_;
+    for (const Term preference : conjuncts(are_apart & are_moderate))
+      as_last = first_where({earlier_.back()}, preference) ? as_last & preference : as_last;
+    found = near_earlier(as_last);
+  }
   if (!found && comparison_.solver().rules_out({&known_, 1}, uncovered_, kWitnessShare))
     return std::nullopt;
   if (!found) found = at_random(known_ & uncovered_ & (earlier_.empty() ? wish : always));

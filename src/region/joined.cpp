@@ -1,12 +1,11 @@
-#include "workload/places.hpp"
+#include "region/joined.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "cfg/graph.hpp"
-#include "patch/image.hpp"
 
-namespace supo::workload {
+namespace supo::region {
 namespace {
 
 using contract::Step;
@@ -15,8 +14,9 @@ using Indices = std::vector<size_t>;
 
 constexpr size_t kLongestArm = 20;
 constexpr size_t kLongestTail = 48;
+constexpr size_t kLongestRound = 400;
 
-size_t index_at(Stretch steps, uint64_t address) {
+size_t step_at(Stretch steps, uint64_t address) {
   const auto found =
       std::ranges::lower_bound(steps, address, {}, [](const Step& it) { return it.code.begin; });
   return found != steps.end() && found->code.begin == address ? found - steps.begin()
@@ -33,7 +33,7 @@ Indices path_from(Stretch steps, size_t index, size_t start) {
     if (step.obstacle != contract::Obstacle::none || branches > 1 || index == start ||
         path.size() > kLongestArm)
       break;
-    index = step.falls_through ? index + 1 : index_at(steps, step.destination.value_or(0));
+    index = step.falls_through ? index + 1 : step_at(steps, step.destination.value_or(0));
   }
   return path;
 }
@@ -55,7 +55,8 @@ contract::Place place_of(const binary::Function& function, Stretch steps, size_t
   return place;
 }
 
-/// Node i + 1 is step i. The entry leads to wherever control may come from elsewhere.
+/// Node i + 1 is step i. The entry leads to wherever control may come from elsewhere, as from a
+/// call or a jump table.
 cfg::Graph graph_of(Stretch steps) {
   std::vector<std::vector<cfg::Node>> successors(steps.size() + 1);
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -63,8 +64,10 @@ cfg::Graph graph_of(Stretch steps) {
       if (to < steps.size()) successors[from].push_back(static_cast<cfg::Node>(to + 1));
     };
     if (i == 0 || steps[i].must_lead) link(0, i);
-    if (steps[i].falls_through) link(i + 1, i + 1);
-    if (steps[i].destination) link(i + 1, index_at(steps, steps[i].destination.value_or(0)));
+    const bool is_plain = steps[i].obstacle == contract::Obstacle::none;
+    if (steps[i].falls_through) link(is_plain ? i + 1 : 0, i + 1);
+    if (steps[i].destination && is_plain)
+      link(i + 1, step_at(steps, steps[i].destination.value_or(0)));
   }
   return cfg::Graph(std::move(successors));
 }
@@ -99,7 +102,8 @@ std::optional<contract::Place> place_from_head(const binary::Function& function,
   const size_t first = indices[0];
   std::ranges::sort(indices, {}, [&](size_t index) { return index - first; });
   size_t count = 1;
-  for (; steps[first + count - 1].code.end - steps[first].code.begin < patch::kJumpBytes; ++count) {
+  for (; steps[first + count - 1].code.end - steps[first].code.begin < contract::kJumpBytes;
+       ++count) {
     if (count == indices.size() || indices[count] != first + count ||
         !steps[first + count].continues(steps[first].code.begin))
       return std::nullopt;
@@ -110,7 +114,49 @@ std::optional<contract::Place> place_from_head(const binary::Function& function,
   return place;
 }
 
+/// What control reaches from `start` before it leaves the loop, or meets what no region may hold.
+std::vector<cfg::Node> round_from(const cfg::Graph& graph, Stretch steps, cfg::Node start) {
+  std::vector nodes{start};
+  std::set seen{start};
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes.size() > kLongestRound) return {};
+    for (const cfg::Node next : graph.successors(nodes[i])) {
+      const Step& step = steps[next - 1];
+      if (step.obstacle == contract::Obstacle::none && step.pinned == steps[start - 1].pinned &&
+          step.loop_depth >= steps[start - 1].loop_depth && seen.insert(next).second)
+        nodes.push_back(next);
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
+
+std::vector<contract::Place> joined_loops(const binary::Function& function,
+                                          const contract::Outline& outline) {
+  std::vector<contract::Place> places;
+  if (outline.loops == 0) return places;
+  const Stretch steps = outline.steps;
+  const cfg::Graph graph = graph_of(steps);
+  std::set<cfg::Node> starts(graph.successors(0).begin(), graph.successors(0).end());
+  for (const cfg::Loop& loop : graph.loops()) starts.insert(loop.head);
+  for (const Stretch plain : loops_in(outline)) {
+    const auto first = static_cast<cfg::Node>(plain.data() - steps.data() + 1);
+    starts.erase(starts.lower_bound(first), starts.lower_bound(first + plain.size()));
+  }
+  for (const cfg::Node start : starts) {
+    const Step& step = steps[start - 1];
+    if (step.loop_depth == 0 || step.is_padding || step.obstacle != contract::Obstacle::none)
+      continue;
+    const std::vector<cfg::Node> nodes = round_from(graph, steps, start);
+    // Windows cover one that only runs on.
+    if (nodes.empty() ||
+        (std::ranges::min(nodes) == start && std::ranges::max(nodes) < start + nodes.size()))
+      continue;
+    if (const auto place = place_from_head(function, steps, nodes)) places.push_back(*place);
+  }
+  return places;
+}
 
 std::vector<InnerLoop> inner_loops(const binary::Function& function, Stretch steps) {
   const cfg::Graph graph = graph_of(steps);
@@ -139,14 +185,14 @@ std::optional<contract::Place> place_of_arms(const binary::Function& function, S
     return std::any_of(&steps[first], &steps[branch],
                        [](const Step& it) { return it.writes.flags() != 0; });
   };
-  while ((!has_comparison() || bytes() < patch::kJumpBytes) && first > 0 &&
+  while ((!has_comparison() || bytes() < contract::kJumpBytes) && first > 0 &&
          steps[first].continues(UINT64_MAX) &&
          steps[first - 1].obstacle == contract::Obstacle::none && !steps[first - 1].destination)
     --first;
   if (!has_comparison()) return std::nullopt;
 
   std::array arms{path_from(steps, branch + 1, first),
-                  path_from(steps, index_at(steps, steps[branch].destination.value_or(0)), first)};
+                  path_from(steps, step_at(steps, steps[branch].destination.value_or(0)), first)};
   const auto join = std::ranges::find_first_of(arms[0], arms[1]);
   if (join == arms[0].end()) return std::nullopt;
   for (const size_t meeting = *join; Indices & arm : arms)
@@ -158,13 +204,13 @@ std::optional<contract::Place> place_of_arms(const binary::Function& function, S
   const bool is_in_one_piece = std::ranges::all_of(rest, [&, next = end](size_t it) mutable {
     return it == next++ && steps[it].continues(steps[first].code.begin);
   });
-  while (!rest.empty() && rest[0] == end && (is_in_one_piece || bytes() < patch::kJumpBytes) &&
+  while (!rest.empty() && rest[0] == end && (is_in_one_piece || bytes() < contract::kJumpBytes) &&
          steps[end].continues(steps[first].code.begin)) {
     rest.erase(rest.begin());
     ++end;
   }
-  if (bytes() < patch::kJumpBytes || steps[end - 1].is_padding) return std::nullopt;
+  if (bytes() < contract::kJumpBytes || steps[end - 1].is_padding) return std::nullopt;
   return place_of(function, steps, first, end, rest);
 }
 
-}  // namespace supo::workload
+}  // namespace supo::region

@@ -1,15 +1,21 @@
-// Regions that follow a function's control flow, wherever its pieces lie.
+// Regions that follow a function's control flow, wherever its pieces lie. Only a linked file can
+// have them.
 #pragma once
 
 #include "contract/outline.hpp"
 #include "contract/place.hpp"
 
-namespace supo::workload {
+namespace supo::region {
 
 /// From the comparison before the branch, through both arms, up to where they meet. Nothing if they
 /// are long, or do not meet.
 std::optional<contract::Place> place_of_arms(const binary::Function& function,
                                              contract::Stretch steps, size_t branch);
+
+/// The loops that lie in pieces, or hold a call or an indirect jump. Each of those is an exit,
+/// where both sides must agree, and a region of its own starts where control comes back from it.
+std::vector<contract::Place> joined_loops(const binary::Function& function,
+                                          const contract::Outline& outline);
 
 struct InnerLoop {
   contract::Place alone;  ///< From its head.
@@ -17,7 +23,7 @@ struct InnerLoop {
   std::optional<contract::Place> with_tail;
 };
 
-/// The loops that hold no other.
+/// The loops that hold no other, each without its paths through a call.
 std::vector<InnerLoop> inner_loops(const binary::Function& function, contract::Stretch steps);
 
-}  // namespace supo::workload
+}  // namespace supo::region
