@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "mir/lower.hpp"
+#include "passes/borrowed_registers.hpp"
 #include "passes/counted_loop.hpp"
 #include "passes/passes.hpp"
 #include "passes/vector/reductions.hpp"
@@ -97,11 +98,10 @@ class LoopVectoriser {
     return (cost + retained_.cost()) / static_cast<float>(count_);
   }
 
-  /// While the new loop runs, `borrowed` registers that it has no use for are kept in vectors.
-  x86::Program emit(unsigned borrowed) && {
+  x86::Program emit(unsigned borrowed_count) && {
     StepEmitter vectors(builder_, scalars_);
-    borrow(borrowed);
-    const mir::BlockId head = way_to(opened_.head);
+    BorrowedRegisters borrowed(opened_.function, builder_, target_, loop_.idle(), borrowed_count);
+    const mir::BlockId head = borrowed.way_to(opened_.head);
     for (const UsualValue& usual : loop_.assumed) leave_unless(usual, head);
     if (loop_.is_ordered) builder_.branch(scalars_.test(graph_.negation(loop_.goes_on)), head);
     const mir::Reg left =
@@ -135,40 +135,19 @@ class LoopVectoriser {
     finish_vectors();
     if (loop_.is_tested_last)
       builder_.branch(scalars_.test(graph_.negation(loop_.later(loop_.goes_on, -1))),
-                      way_to(opened_.exit));
+                      borrowed.way_to(opened_.exit));
     builder_.jump(head);
     if (!overlaps.empty() || !early_exits_.empty()) {
       // The prover could not tell how far the target has come, if both ways led into one loop.
       builder_.bind(declined);
       finish_vectors();
-      builder_.jump(way_to(opened_.copy_loop()));
+      builder_.jump(borrowed.way_to(opened_.copy_loop()));
     }
-    for (const auto& [label, destination] : ways_) {
-      builder_.bind(label);
-      for (const auto& [reg, copy] : borrowed_)
-        builder_.copy(reg, builder_.emit("movq", builder_.gpr(), copy));
-      builder_.jump(destination);
-    }
-    if (getenv("MIR"))
-      fprintf(stderr, "%u %u\n%s\n", count_, bits_, to_string(opened_.function).c_str());  // DBG
+    borrowed.finish();
     return mir::lower(mir::with_webs(std::move(opened_.function)), target_.contract);
   }
 
  private:
-  void borrow(unsigned count) {
-    const x86::RegisterSet idle = loop_.idle() - target_.contract.pinned - x86::gpr(x86::rsp);
-    for_each_bit(idle.indices(x86::RegisterFile::gpr), [&](unsigned index) {
-      if (borrowed_.size() == count || !idle.contains(x86::gpr(index))) return;
-      const mir::Reg reg = builder_.input(x86::gpr(index));
-      borrowed_.emplace_back(reg, builder_.emit("movq", builder_.vector(128), reg));
-      for (mir::Block& block : opened_.function.blocks) {
-        if (!block.code.empty() && block.code.back().is_exit())
-          block.code.back().operands.push_back(
-              {.fixed = static_cast<uint8_t>(index), .bits = 64, .use = reg.id});
-      }
-    });
-  }
-
   void leave_unless(const UsualValue& usual, mir::BlockId destination) {
     const mir::Reg reg =
         builder_.input(x86::whole_register(usual.reg.file, usual.reg.index)).as(usual.reg.bits);
@@ -179,12 +158,6 @@ class LoopVectoriser {
       builder_.emit("vptest", differences, differences);
     }
     builder_.branch("ne", destination);
-  }
-
-  /// Where to go to leave the new code.
-  mir::BlockId way_to(mir::BlockId destination) {
-    return borrowed_.empty() ? destination
-                             : ways_.emplace_back(builder_.label(), destination).first;
   }
 
   [[nodiscard]] Pack splat_of(Value value, unsigned width) const {
@@ -486,8 +459,6 @@ class LoopVectoriser {
   std::vector<Recurrence> recurrences_;
   std::vector<Store> stores_;
   std::vector<const Step*> early_exits_;
-  std::vector<std::pair<mir::Reg, mir::Reg>> borrowed_;      ///< Each with its copy.
-  std::vector<std::pair<mir::BlockId, mir::BlockId>> ways_;  ///< Each gives them back, and goes on.
 };
 
 /// The bytes by which a round moves through each array.

@@ -15,6 +15,7 @@
 #include <algorithm>
 
 #include "mir/lower.hpp"
+#include "passes/borrowed_registers.hpp"
 #include "passes/counted_loop.hpp"
 #include "passes/passes.hpp"
 #include "semantics/effects.hpp"
@@ -144,7 +145,7 @@ class CopyWidener {
   }
 
   /// Throws Unsupported.
-  x86::Program emit(Shape shape) {
+  x86::Program emit(Shape shape, unsigned borrowed_count) {
     std::vector<Copy> copies = copies_;
     std::erase_if(copies, [&](const Copy& it) {
       return it.bytes > shape.size * shape.moves || (shape.moves > 1 && it.bytes < shape.size);
@@ -154,6 +155,9 @@ class CopyWidener {
     CountedLoop::Opened opened = loop_.open();
     mir::Builder builder(opened.function, opened.entry);
     ScalarEmitter scalars(target_, analysis_, builder);
+    BorrowedRegisters borrowed(opened.function, builder, target_, loop_.idle() - written_,
+                               borrowed_count);
+    const mir::BlockId old_loop = borrowed.way_to(opened.head);
     // The rotation makes a distance between two steps too large.
     const Value beyond = graph_.apply(Op::sub, graph_.resize(loop_.distance, loop_.count_bits),
                                       static_cast<uint64_t>(copies[0].distance));
@@ -163,7 +167,7 @@ class CopyWidener {
                    : graph_.apply(Op::bit_or, graph_.apply(Op::shift_right, beyond, shift),
                                   graph_.apply(Op::shift_left, beyond, beyond->bits - shift));
     const auto unless = [&](Value holds) {
-      builder.branch(scalars.test(graph_.negation(holds)), opened.head);
+      builder.branch(scalars.test(graph_.negation(holds)), old_loop);
     };
     unless(graph_.apply(Op::less_unsigned, steps, copies.size()));
 
@@ -183,7 +187,9 @@ class CopyWidener {
     }
     const auto move = shape.moves == 1 ? move_masked : move_overlapping;
     move(builder, shape, scalars.get(to), scalars.get(from), scalars.get(bytes));
+    borrowed.add_outputs(outputs);
     builder.exit(target_.program.symbols[copies[0].exit].name, outputs);
+    borrowed.finish();
     return mir::lower(mir::with_webs(std::move(opened.function)), target_.contract);
   }
 
@@ -302,15 +308,20 @@ class CopyWidener {
 }  // namespace
 
 Programs widen_copy(const Target& target) {
+  if (cfg::graph_of(target.program.code).loops().size() != 1)
+    fail<Unsupported>("it is not one loop");
   CopyWidener widener(target);
   using enum x86::Feature;
   const bool has_masks = target.cpu.features.contains({avx512bw, avx512vl, bmi2});
   Programs programs;
   for (const Shape shape : has_masks ? std::span<const Shape>(kMasked) : kOverlapping) {
-    try {
-      programs.push_back(widener.emit(shape));
-    } catch (const Unsupported&) {
-      continue;
+    for (unsigned borrowed = 0; borrowed <= kMostBorrowed; ++borrowed) {
+      try {
+        programs.push_back(widener.emit(shape, borrowed));
+        break;
+      } catch (const Unsupported&) {
+        continue;
+      }
     }
   }
   return programs;

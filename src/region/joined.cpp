@@ -149,10 +149,10 @@ std::vector<contract::Place> joined_loops(const binary::Function& function,
     if (step.loop_depth == 0 || step.is_padding || step.obstacle != contract::Obstacle::none)
       continue;
     const std::vector<cfg::Node> nodes = round_from(graph, steps, start);
-    // Windows cover one that only runs on.
-    if (nodes.empty() ||
-        (std::ranges::min(nodes) == start && std::ranges::max(nodes) < start + nodes.size()))
-      continue;
+    if (nodes.empty()) continue;
+    const bool is_contiguous =
+        std::ranges::min(nodes) == start && std::ranges::max(nodes) < start + nodes.size();
+    if (is_contiguous && graph.loop_of(start) == nullptr) continue;  // Windows cover it.
     if (const auto place = place_from_head(function, steps, nodes)) places.push_back(*place);
   }
   return places;

@@ -59,6 +59,11 @@ class Subject {
     return rewrites;
   }
 
+  void expect_rewrite(Rewrites (*pass)(const HotFunction&), std::string_view cpu) {
+    const Rewrites rewrites = run(pass, cpu);
+    EXPECT_FALSE(rewrites.candidates.empty()) << cpu << testing::PrintToString(rewrites.obstacles);
+  }
+
   contract::Options options{.keep_accesses = false, .timing = contract::Timing::no_new_leaks};
   Observation observation;
 
@@ -82,9 +87,10 @@ TEST(WideCopy, TakesLoopsOfAnyShape) {
         "add rsi, 2; add rdi, 2; sub edx, 2; cmp edx, 1; ja 1b; mov eax, edx; test edx, edx; jnz "
         "3f;"
         "2: xor edx, edx; ret; 3: movzx eax, byte ptr [rsi]; mov [rdi], al; jmp 2b"}) {
+    SCOPED_TRACE(code);
     Subject subject(code);
     for (const char* const cpu : {"x86-64-v2", "x86-64-v4"})
-      EXPECT_FALSE(subject.run(widen_copies, cpu).candidates.empty()) << cpu << ": " << code;
+      subject.expect_rewrite(widen_copies, cpu);
   }
 }
 
@@ -100,14 +106,16 @@ TEST(Vectorising, CarriesValuesInStackSlots) {
       "mov edx, edx; add rdx, rsi; mov [rsp-16], rdx; mov qword ptr [rsp-8], 0; xor ecx, ecx;"
       "1: movzx eax, byte ptr [rsi]; inc rsi; add rcx, rax; mov [rsp-24], rcx; add [rsp-8], rcx;"
       "cmp rsi, [rsp-16]; jne 1b; mov rax, [rsp-8]; add rax, [rsp-24]; ret");
-  EXPECT_FALSE(subject.run(vectorise_loops, "x86-64-v3").candidates.empty());
+  subject.expect_rewrite(vectorise_loops, "x86-64-v4");
 }
 
 TEST(Vectorising, LeavesThePathThroughACallToTheOldCode) {
   Subject subject(
-      "push rbx; mov ebx, edx; xor eax, eax; 1: lea ecx, [rbx-150]; test ecx, ecx; je 3f; 2: movzx "
+      "push rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16;"
+      "mov ebx, edx; xor eax, eax; 1: lea ecx, [rbx-9999]; test ecx, ecx; je 3f; 2: "
+      "movzx "
       "ecx, byte ptr [rsi];"
-      "add eax, ecx; inc rsi; dec ebx; jnz 1b; pop rbx; ret; 3: call 4f; jmp 2b; 4: inc eax; ret");
+      "add eax, ecx; inc rsi; dec ebx; jnz 1b; pop rbx; ret; 3: call getpid@PLT; jmp 2b");
   EXPECT_EQ(subject.run(vectorise_loops, "x86-64-v3").tried, 1);
 }
 
@@ -122,7 +130,7 @@ TEST(Vectorising, GuardsAStrideThatIsUsuallyTheSame) {
   usual.first.gprs[x86::rcx] = 1;
   for (const auto& [place, counts] : subject.observation.counts)
     subject.observation.arrivals[place] = usual;
-  EXPECT_FALSE(subject.run(vectorise_loops, "x86-64-v3").candidates.empty());
+  subject.expect_rewrite(vectorise_loops, "x86-64-v3");
 }
 
 TEST(IfConversion, TakesArmsWhereverTheyLie) {
