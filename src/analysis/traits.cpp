@@ -85,6 +85,10 @@ class TraitFinder {
         if (instruction && !graph.nodes[id].is_padding) visit(graph.nodes[id], *instruction);
       }
     }
+    if (is_entered_from_outside()) {
+      traits_.takes_stack_address = true;
+      traits_.lowest_escapes.fill(INT32_MIN);
+    }
     const RoutineId routine = graph.routine_at({function_.section, function_.address});
     const Summary whole = liveness.summary(graph.routines[routine].entry);
     traits_.written = as_compilers_see(whole.changes) & x86::abi::kCallerSaved;
@@ -107,6 +111,21 @@ class TraitFinder {
   static bool is_one_gpr(RegisterSet set) {
     return std::has_single_bit(set.indices(RegisterFile::gpr)) &&
            RegisterSet::all(RegisterFile::gpr).contains(set);
+  }
+
+  /// Code that jumps into its middle shares its frame, and has not been seen: a cold part that only
+  /// a jump table leads to, a window that was moved, or another function.
+  [[nodiscard]] bool is_entered_from_outside() const {
+    const std::vector<binary::Extent> parts = file_.parts(function_);
+    const auto is_foreign = [&](const EntryPoint& way) {
+      return way.kind == EntryPoint::Kind::jump && way.place != parts[0].start() &&
+             std::ranges::none_of(parts, [&](const binary::Extent& part) {
+               return part.contains(way.from.first, way.from.second);
+             });
+    };
+    return std::ranges::any_of(parts, [&](const binary::Extent& part) {
+      return std::ranges::any_of(analysis_->graph.entry_points_in(part), is_foreign);
+    });
   }
 
   void visit(const Node& node, const PlacedInstruction& instruction) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "binary/compression.hpp"
+#include "binary/names.hpp"
 #include "support/error.hpp"
 
 namespace supo::binary {
@@ -152,6 +153,7 @@ std::vector<ElfSymbol> ElfTables::symbols(uint32_t type) const {
   const size_t wide_indices = type == SHT_SYMTAB ? find(SHT_SYMTAB_SHNDX) : 0;
   Elf_Data* extended = wide_indices == 0 ? nullptr : table(wide_indices);
   std::vector<ElfSymbol> symbols;
+  std::string source_file;
   for (size_t i = 0; i < data->d_size / sizeof(Elf64_Sym); ++i) {
     GElf_Sym entry;
     uint32_t section = 0;
@@ -159,7 +161,13 @@ std::vector<ElfSymbol> ElfTables::symbols(uint32_t type) const {
             "symbol");
     if (entry.st_shndx != SHN_XINDEX) section = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0;
     require(section < headers_.size(), "symbol");
-    symbols.push_back(make_symbol(entry, section, headers_[index].sh_link));
+    ElfSymbol& symbol = symbols.emplace_back(make_symbol(entry, section, headers_[index].sh_link));
+    if (symbol.type == STT_FILE) {
+      // Rust and link-time optimisation give names that the next build does not keep.
+      const std::filesystem::path path(symbol.name);
+      source_file = is_source_path(path) ? path.filename().string() : "";
+    }
+    if (symbol.type == STT_FUNC && symbol.is_local) symbol.source_file = source_file;
   }
   return symbols;
 }

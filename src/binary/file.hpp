@@ -25,6 +25,7 @@ struct Function {
   uint64_t size = 0;      ///< Without a `.cold` part.
   bool is_local = false;  ///< No other file can name it, under any alias.
   std::vector<std::string> aliases;  ///< Other symbols for the same code.
+  std::string source_file;  ///< Of a static C or C++ function, if the symbol table names one.
 
   bool operator==(const Function&) const = default;
 };

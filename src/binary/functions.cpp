@@ -61,7 +61,8 @@ class SectionScanner {
                       .demangled = demangle(first.name),
                       .section = index_,
                       .address = first.address,
-                      .is_local = first.is_local};
+                      .is_local = first.is_local,
+                      .source_file = first.source_file};
     for (const ElfSymbol* symbol : symbols) {
       function.size = std::max(function.size, symbol->size);
       if (symbol != &first) function.aliases.push_back(symbol->name);

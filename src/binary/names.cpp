@@ -5,6 +5,7 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/word_list.hpp"
 #include "x86/registers.hpp"
 
 namespace supo::binary {
@@ -51,6 +52,10 @@ std::string quote_symbol(std::string_view name) {
     fail<Unsupported>("'{}' cannot be a symbol's name in an assembly file", shown);
   }
   return fmt::format("\"{}\"", name);
+}
+
+bool is_source_path(const std::filesystem::path& path) {
+  return is_among(path.extension().string(), ".c .cc .cpp .cxx .C");
 }
 
 }  // namespace supo::binary

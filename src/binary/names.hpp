@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -11,5 +12,8 @@ bool is_plain_in_intel_syntax(std::string_view name);
 /// The name for a directive or a label in AT&T syntax, in quotes if need be. Throws Unsupported if
 /// it cannot be written.
 std::string quote_symbol(std::string_view name);
+
+/// Whether its extension is that of C or C++ source.
+bool is_source_path(const std::filesystem::path& path);
 
 }  // namespace supo::binary

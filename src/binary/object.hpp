@@ -60,6 +60,7 @@ struct ElfSymbol {
   bool is_glibcs = false;    ///< A linked file imports it by one of glibc's symbol versions.
   bool is_invented = false;  ///< It stands for code that only .eh_frame tells of: "sub_1a40".
   uint8_t visibility = 0;    ///< Such as STV_HIDDEN.
+  std::string source_file;   ///< Of a local function, if the symbol table names one.
 
   /// It is no section, file or assembler's label such as ".LC0".
   [[nodiscard]] bool is_named() const;

@@ -10,6 +10,7 @@
 #include "record/record.hpp"
 #include "support/error.hpp"
 #include "support/output_file.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -18,12 +19,12 @@ using driver::Check;
 using CheckStatus = Check::Status;
 
 std::string check_text(const Check& check) {
-  const std::string path = printable(check.path.string());
+  const std::string path = visible(check.path.string());
   std::string text = check.status == CheckStatus::holds ? styled(Style::good, "ok    ")
                                                         : styled(Style::bad, "FAILED");
   // The reason why a record cannot be read names it already.
   text += check.status == CheckStatus::damaged ? "  " : fmt::format("  {}: ", path);
-  text += printable(check.reason) + "\n";
+  text += visible(check.reason) + "\n";
   if (const auto* const refuted =
           check.verdict ? std::get_if<proof::Refuted>(&*check.verdict) : nullptr) {
     text += counterexample_fields(refuted->counterexample);

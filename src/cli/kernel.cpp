@@ -17,6 +17,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -105,10 +106,10 @@ std::string kernel_text(const Outcome& outcome, std::string_view headline) {
                                  outcome.from_ranks == 0 ? ""
                                                          : fmt::format(", and {} from other ranks",
                                                                        outcome.from_ranks))) +
-         wrapped_field("wrote", printable(join(files, ", "))) +
-         field("earlier", outcome.set_aside.empty() ? ""
-                                                    : "the last result is now in " +
-                                                          printable(outcome.set_aside.string()));
+         wrapped_field("wrote", visible(join(files, ", "))) +
+         field("earlier", outcome.set_aside.empty()
+                              ? ""
+                              : "the last result is now in " + visible(outcome.set_aside.string()));
 }
 
 boost::json::object kernel_json(const Outcome& outcome) {
@@ -138,7 +139,7 @@ std::string search_headline(const Outcome& outcome) {
   const kernel::Judgement& judgement = outcome.judgement;
   if (!judgement.is_proved())
     return fmt::format("{}: its kernel is {}: {}", styled(Style::doubtful, "no result"),
-                       judgement.name(), printable(judgement.reason));
+                       judgement.name(), visible(judgement.reason));
   if (outcome.is_slower) return "unchanged: no kernel is faster than the target";
   return fmt::format("{}: {}{}", styled(Style::good, "proved"),
                      outcome.timing
@@ -225,7 +226,7 @@ ExitStatus verify_kernel(const Arguments& arguments) {
             ? record::pretty(kernel_json(outcome))
             : kernel_text(outcome, judgement.is_proved()
                                        ? verdict
-                                       : verdict + ": " + printable(judgement.reason)));
+                                       : verdict + ": " + visible(judgement.reason)));
   return judgement.is_proved() ? ExitStatus::success
          : is_refuted          ? ExitStatus::failure
                                : ExitStatus::undecided;
@@ -252,7 +253,7 @@ ExitStatus show_kernel(const Arguments& arguments) {
     return ExitStatus::success;
   }
   std::vector<std::string> assumptions;
-  std::ranges::transform(record.assumptions, std::back_inserter(assumptions), printable);
+  std::ranges::transform(record.assumptions, std::back_inserter(assumptions), visible);
   print(styled(Style::heading, spec.name) + ":\n" +
         wrapped_field("prototype", kernel::prototype(spec)) +
         field("computes", kernel::listing(spec)) +

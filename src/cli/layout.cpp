@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "contract/describe.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 #include "support/word_list.hpp"
 
 namespace supo::cli {
@@ -21,7 +22,7 @@ std::string hanging(std::string_view label, size_t column, std::string_view text
   const size_t width = std::min<size_t>(terminal_width().value_or(SIZE_MAX), 100);
   std::string done;
   std::string line = fmt::format("{:{}}", label, column - 1);
-  for (const std::string& word : split(printable(text), " ")) {
+  for (const std::string& word : split(visible(text), " ")) {
     if (line.size() >= column && line.size() + 1 + word.size() > width) {
       done += line + "\n";
       line.assign(column - 1, ' ');
@@ -37,7 +38,7 @@ std::string title(const std::string& function, const std::optional<record::Place
 }
 
 std::string field(std::string_view label, std::string_view text) {
-  return text.empty() ? "" : fmt::format("  {:{}} {}\n", label, kLabelWidth, printable(text));
+  return text.empty() ? "" : fmt::format("  {:{}} {}\n", label, kLabelWidth, visible(text));
 }
 
 std::string field(std::string_view label, std::span<const std::string> lines) {
@@ -60,7 +61,7 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
   for (const std::vector<std::string>& row : rows) {
     std::string line = "  ";
     for (size_t i = 0; i < row.size(); ++i) {
-      line += fmt::format("{:{}}", printable(row[i]), i + 1 < row.size() ? widths[i] + 3 : 0);
+      line += fmt::format("{:{}}", visible(row[i]), i + 1 < row.size() ? widths[i] + 3 : 0);
     }
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }

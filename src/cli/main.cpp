@@ -10,6 +10,7 @@
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -65,7 +66,7 @@ int main(int argc, char** argv) {
                  "or object file at a time\n";
     return static_cast<int>(ExitStatus::bad_input);
   } catch (const std::exception& error) {
-    std::cerr << "supo: " << printable(error.what()) << '\n';
+    std::cerr << "supo: " << supo::visible(error.what()) << '\n';
     return static_cast<int>(ExitStatus::bad_input);
   }
 }

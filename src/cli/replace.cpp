@@ -11,6 +11,7 @@
 #include "record/json.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 #include "x86/print.hpp"
 
 namespace supo::cli {
@@ -110,7 +111,7 @@ std::string result_text(const driver::ReplaceJob& job, const driver::ReplaceResu
                         join(result.demanded.names(), " "),
                         lacking.empty() ? "" : "; this one lacks " + lacking);
   }
-  text += (result.is_written ? fmt::format("Wrote {}.\n", printable(job.output.string()))
+  text += (result.is_written ? fmt::format("Wrote {}.\n", visible(job.output.string()))
                              : "Nothing was written, since this is a dry run.\n");
   return result.timing ? text + timing_text(*result.timing) : text;
 }

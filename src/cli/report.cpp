@@ -9,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -48,7 +49,7 @@ ExitStatus perform_report(const Arguments& arguments) {
   if (arguments.has("json")) {
     print(entries_json(output, items));
   } else if (!arguments.has("quiet")) {
-    print(fmt::format("Wrote {}, with {}.\n", printable(output), count_of(items.size(), "result")));
+    print(fmt::format("Wrote {}, with {}.\n", visible(output), count_of(items.size(), "result")));
   }
   for (const ReportEntry& item : items) {
     if (!item.record) fail("{}", item.problem);

@@ -5,6 +5,7 @@
 #include "cli/layout.hpp"
 #include "cli/terminal.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -26,7 +27,7 @@ std::string trace_text(std::span<const driver::Run::Step> trace) {
 
 std::string run_text(const driver::Run& run) {
   const std::string place =
-      run.ending == sandbox::Ending::returned ? "" : ": " + printable(run.last_instruction);
+      run.ending == sandbox::Ending::returned ? "" : ": " + visible(run.last_instruction);
   return trace_text(run.trace) +
          fmt::format("{} {}{}\n", styled(Style::heading, run.function), describe(run.ending),
                      place) +

@@ -12,6 +12,7 @@
 #include "output/artifact.hpp"
 #include "support/shell.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 #include "support/word_list.hpp"
 #include "x86/print.hpp"
 
@@ -50,7 +51,7 @@ std::string side_by_side(std::vector<std::string> left, std::vector<std::string>
   std::string stacked;
   for (const std::vector<std::string>& lines : {left, right}) {
     for (const std::string& line : lines)
-      stacked += line.empty() ? "" : "  " + printable(line) + "\n";
+      stacked += line.empty() ? "" : "  " + visible(line) + "\n";
   }
   return stacked;
 }
@@ -188,7 +189,7 @@ std::string outcome_text(const driver::Outcome& outcome, const driver::SearchJob
   const search::Options& settings = job.settings;
   const auto headline = [&](Style style, std::string_view status) {
     return fmt::format("{}: {}: {}\n", styled(Style::heading, outcome.function.demangled),
-                       styled(style, status), printable(outcome.reason));
+                       styled(style, status), visible(outcome.reason));
   };
   if (outcome.status() == Status::skipped) return headline(Style::doubtful, "skipped");
   const bool is_improved = outcome.status() == Status::improved;

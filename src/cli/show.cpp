@@ -12,6 +12,7 @@
 #include "output/artifact.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -30,7 +31,7 @@ std::string inspection_text(const driver::Inspection& inspection, const x86::Cpu
   std::string text =
       styled(Style::heading, title(inspection.function.demangled, inspection.place)) + ":\n";
   for (const auto& [offset, line] : inspection.listing) {
-    text += offset ? fmt::format("  {:#6x}  {}\n", *offset, printable(line)) : line + "\n";
+    text += offset ? fmt::format("  {:#6x}  {}\n", *offset, visible(line)) : line + "\n";
   }
   text += "\n";
   if (inspection.contract) text += contract_fields(*inspection.contract);
@@ -42,7 +43,7 @@ std::string inspection_text(const driver::Inspection& inspection, const x86::Cpu
 
 /// What the record says, none of which is checked here.
 std::string record_text(const record::Record& record) {
-  return styled(Style::heading, title(printable(record.function), record.window)) + ":\n" +
+  return styled(Style::heading, title(visible(record.function), record.window)) + ":\n" +
          field("target", record.target.listing) + field("rewrite", record.rewrite.listing) +
          contract_fields(record.contract) +
          field("claims", output::verdict_label(record) + "; `supo check` proves it again") +

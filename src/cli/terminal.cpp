@@ -46,11 +46,9 @@ bool put(std::FILE* stream, std::string_view text) {
 std::string styled(Style style, std::string_view text) {
   constexpr std::array kCodes{"1", "1;32", "1;31", "1;33"};
   if (!is_terminal(fileno(report_stream())) || !environment("NO_COLOR").empty())
-    return printable(text);
-  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], printable(text));
+    return visible(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], visible(text));
 }
-
-std::string printable(std::string_view text) { return visible(text); }
 
 std::optional<size_t> terminal_width() {
   const int descriptor = fileno(report_stream());
@@ -73,13 +71,13 @@ void leave_stdout_to(const std::filesystem::path& output) {
   if (is_stream(output) && follow_links(output).filename() == "1") report_stream() = stderr;
 }
 
-void warn(std::string_view text) { put(stderr, "supo: warning: " + printable(text) + "\n"); }
+void warn(std::string_view text) { put(stderr, "supo: warning: " + visible(text) + "\n"); }
 
 StatusLine::StatusLine(bool is_wanted) : is_enabled_(is_wanted && is_terminal(STDERR_FILENO)) {}
 
 void StatusLine::show(std::string_view text) {
   if (!is_enabled_) return;
-  is_shown_ = put(stderr, "\r" + printable(text).substr(0, columns(STDERR_FILENO) - 1) + "\x1b[K");
+  is_shown_ = put(stderr, "\r" + visible(text).substr(0, columns(STDERR_FILENO) - 1) + "\x1b[K");
 }
 
 void StatusLine::clear() noexcept {

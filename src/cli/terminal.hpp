@@ -13,9 +13,6 @@ enum class Style : uint8_t { heading, good, bad, doubtful };
 /// Coloured if standard output is a terminal and NO_COLOR is not set.
 std::string styled(Style style, std::string_view text);
 
-/// With control characters escaped, since names come from files that anyone may have written.
-std::string printable(std::string_view text);
-
 /// Writes to standard output at once. Throws Error if that fails.
 void print(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "cli/terminal.hpp"
 #include "contract/deviation.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -46,7 +47,7 @@ std::string verification_text(const driver::Verification& verification, const x8
   std::string text = fmt::format(
       "{}: {}: {}\n\n",
       styled(Style::heading, title(verification.function.demangled, verification.place)),
-      styled(style_of(status_of(verdict)), name(verdict)), printable(reason(verdict)));
+      styled(style_of(status_of(verdict)), name(verdict)), visible(reason(verdict)));
   if (const auto* const refuted = std::get_if<proof::Refuted>(&verdict)) {
     text += counterexample_fields(refuted->counterexample) + "\n";
   }

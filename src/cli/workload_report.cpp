@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "record/json.hpp"
 #include "support/text.hpp"
+#include "support/visible.hpp"
 
 namespace supo::cli {
 namespace {
@@ -38,11 +39,11 @@ std::string workload_text(const driver::WorkloadResult& result, const driver::Se
   for (const HotSpot& spot : result.hot_spots) {
     text +=
         fmt::format("{}: {:.1f}% of the time\n",
-                    styled(Style::heading, printable(spot.function.demangled)), 100 * spot.share) +
+                    styled(Style::heading, visible(spot.function.demangled)), 100 * spot.share) +
         wrapped_field("tried", spot.tried.empty() ? "nothing" : join(spot.tried, ", ")) +
         wrapped_field("gain", kept_text(spot));
     for (size_t i = 0; i < spot.obstacles.size(); ++i)
-      text += wrapped_field(i == 0 ? "obstacle" : "", printable(spot.obstacles[i]));
+      text += wrapped_field(i == 0 ? "obstacle" : "", visible(spot.obstacles[i]));
     text += "\n";
   }
   const std::string file = shell_word(job.target.file.string());
@@ -59,8 +60,8 @@ std::string workload_text(const driver::WorkloadResult& result, const driver::Se
              fmt::format("{} of {:.3g} s{}", runs, seconds,
                          result.compares_output && speedup ? "; the output is the same" : "")) +
          field("next",
-               speedup ? printable(fmt::format("supo replace --target {} --proof {} --output FILE",
-                                               file, shell_word(job.out.string())))
+               speedup ? visible(fmt::format("supo replace --target {} --proof {} --output FILE",
+                                             file, shell_word(job.out.string())))
                        : "");
 }
 

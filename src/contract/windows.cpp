@@ -79,7 +79,8 @@ class WindowMaker {
     const analysis::Callers callers = analysis::find_callers(file, function);
     if (whole_.source == Contract::Source::safe_default)
       at_return_ -= unused_results(callers, traits);
-    never_live_ = unused_upper_halves(callers, traits);
+    if (!whole_.wipes_registers)
+      never_live_ = unused_upper_halves(callers, traits) & whole_.clobbers;
     // Under an unknown convention, so are the arguments of calls.
     const bool is_unknown = whole_.inputs == RegisterSet::everything();
     has_unaliased_slots_ = !is_unknown && !traits.takes_stack_address;

@@ -164,6 +164,7 @@ record::Record CheckedFile::claim_about(const patch::WindowMatch& found,
   if (found.state != State::changed) lower_alignments(record, found);
   if (!record.window) return claim_about_function(file_, restored_, found, std::move(record));
   if (found.state == State::changed) {
+    record.contract.options.source.reset();
     const contract::Window window =
         contract::window_at(restored_, found.function, *record.window, record.contract.options);
     record.target.machine_code = window.code;

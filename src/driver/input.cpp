@@ -5,6 +5,7 @@
 
 #include "binary/archive.hpp"
 #include "binary/assembler.hpp"
+#include "binary/names.hpp"
 #include "binary/object.hpp"
 #include "contract/build.hpp"
 #include "contract/signature.hpp"
@@ -30,7 +31,7 @@ std::string named_function(const Target& target) {
 }
 
 bool is_cpp_source(const std::filesystem::path& path) {
-  return is_among(path.extension().string(), ".cc .cpp .cxx .C");
+  return binary::is_source_path(path) && !is_c_source(path);
 }
 
 Words chosen_compiler(const std::string& option, const std::string& usual) {

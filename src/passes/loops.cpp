@@ -16,6 +16,7 @@
 #include "mir/lower.hpp"
 #include "passes/borrowed_registers.hpp"
 #include "passes/counted_loop.hpp"
+#include "passes/overlap_tests.hpp"
 #include "passes/passes.hpp"
 #include "passes/vector/reductions.hpp"
 #include "passes/vector/rules.hpp"
@@ -28,9 +29,6 @@ namespace {
 using Carried = CountedLoop::Carried;
 
 constexpr unsigned kMostRounds = 64;
-/// The prover takes nearer arrays one distance at a time, which is slow if it must also divide by
-/// the stride. So arrays that drift together go to the old loop at this distance.
-constexpr int64_t kFarApart = 17 << 10;
 constexpr float kLoopOverhead = 2;
 constexpr float kStore = 1;
 /// A longer block must cost at most this share of a shorter one, by the round.
@@ -52,12 +50,6 @@ struct Recurrence {
   const Step* start = nullptr;
   const Step* update = nullptr;
   const Step* total = nullptr;
-};
-
-/// The bytes that a block accesses from one base.
-struct Span {
-  dag::Place start;
-  int64_t size = 0;
 };
 
 class LoopVectoriser {
@@ -107,7 +99,7 @@ class LoopVectoriser {
     const mir::Reg left =
         builder_.op("sub", scalars_.get(loop_.distance), loop_.distance_for(count_));
     builder_.branch("b", head);
-    std::vector<Value> overlaps = overlap_tests();
+    std::vector<Value> overlaps = overlap_tests(target_.contract, analysis_, loop_, rounds_);
     std::erase_if(overlaps, [&](Value overlap) {
       if (loop_.is_invariant(overlap)) builder_.branch(scalars_.test(overlap), head);
       return loop_.is_invariant(overlap);
@@ -298,58 +290,6 @@ class LoopVectoriser {
     for (const Store& store : stores_) steps.insert(steps.end(), {store.vector, store.mask});
     for (const Recurrence& each : recurrences_) steps.push_back(each.update);
     return steps;
-  }
-
-  /// The conditions under which a block's store may change what it loads or stores elsewhere.
-  std::vector<Value> overlap_tests() {
-    if (has_separate_arrays(target_.contract)) return {};
-    std::map<Value, Span, dag::Sum::ById> stored;
-    std::map<Value, Span, dag::Sum::ById> accessed;
-    const auto extend = [](auto& spans, dag::Place place, int64_t size) {
-      Span& span = spans.try_emplace(place.base, place).first->second;
-      const int64_t end = std::max(span.start.offset + span.size, place.offset + size);
-      span.start.offset = std::min(span.start.offset, place.offset);
-      span.size = end - span.start.offset;
-    };
-    std::vector<Value> roots = rounds_.early_exits;
-    for (const auto& [place, byte] : rounds_.end.stores) {
-      extend(stored, place, 1);
-      roots.insert(roots.end(), {byte.slice.whole, byte.condition});
-    }
-    for (const Recurrence& each : recurrences_) roots.push_back(each.next);
-    roots.push_back(loop_.distance);
-    accessed = stored;
-    for (const Value variable : analysis_.loads.variables_in(roots)) {
-      if (const dag::Place* const place = analysis_.loads.place_of(variable))
-        extend(accessed, *place, variable->bits / 8);
-    }
-    const Value rsp = rounds_.end.registers.read(x86::gpr(x86::rsp));
-    std::vector<Value> tests;
-    for (const auto& [base, store] : stored) {
-      for (const auto& [other_base, other] : accessed) {
-        if (other_base == base || (stored.contains(other_base) && other_base->id < base->id))
-          continue;
-        if (target_.contract.has_unaliased_slots && (base == rsp || other_base == rsp)) continue;
-        dag::Sum gap = analysis_.addresses.of(base, 64);
-        gap.add(analysis_.addresses.of(other_base, 64), -1);
-        gap.constant += store.start.offset - other.start.offset;
-        // Going up in step, a store harms only the loads of later rounds, which lie above it.
-        const bool is_behind = !stored.contains(other_base) && loop_.step_of(base) > 0 &&
-                               loop_.step_of(base) == loop_.step_of(other_base) &&
-                               store.size == other.size;
-        int64_t least = is_behind ? 1 : 1 - store.size;
-        int64_t end = other.size;
-        if (loop_.step_of(other_base) &&
-            !std::has_single_bit(static_cast<uint64_t>(loop_.stride))) {
-          if (loop_.step_of(base) > loop_.step_of(other_base)) least = -kFarApart;
-          if (loop_.step_of(base) < loop_.step_of(other_base)) end = kFarApart;
-        }
-        gap.constant -= least;
-        tests.push_back(graph_.apply(Op::less_unsigned, analysis_.sums.value(gap),
-                                     static_cast<uint64_t>(end - least)));
-      }
-    }
-    return tests;
   }
 
   mir::Reg register_of(const Recurrence& each) {

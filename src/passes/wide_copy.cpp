@@ -1,6 +1,6 @@
 // A short copy spends its time on mispredicted branches, as a decompressor's match does. So the
-// code is run on expressions, once for each small count. If it always moves n bytes, with n and all
-// its results linear in the count, it gets a way without branches:
+// code is run on expressions, once for each small count. If it always moves n bytes, where n is
+// linear in the count, it gets a way without branches:
 //
 //         if n is too large, or the two ranges are near, goto old
 //         kmov k1, (1 << n) - 1

@@ -235,13 +235,19 @@ Namesakes namesakes_of(const binary::File& file, const record::Record& record) {
   std::ranges::copy_if(file.functions(), std::back_inserter(functions),
                        [&](const Function& it) { return has_name(it, record.function); });
   if (functions.empty() || !record.contract.options.takes_users_word()) return {functions};
+  std::erase_if(functions, [&](const Function& it) {
+    return !record.source_file.empty() && !it.source_file.empty() &&
+           it.source_file != record.source_file;
+  });
   const auto is_own = [&](std::string_view name) {
     return binary::original_name(name) == binary::original_name(record.function);
   };
   const auto is_other = [&](const Function& it) {
     return !is_own(it.name) && std::ranges::none_of(it.aliases, is_own);
   };
-  if (functions.size() == 1) return {functions, is_other(functions[0])};
+  if (functions.size() == 1)
+    return {functions, is_other(functions[0]) || (functions[0].is_local &&
+                                                  functions[0].source_file != record.source_file)};
   std::erase_if(functions, is_other);
   return {functions, functions.size() != 1};
 }

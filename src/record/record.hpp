@@ -41,7 +41,9 @@ struct Record {
   std::vector<std::string> features;  ///< The extensions that the rewrite needs.
   std::string cpu;                    ///< The processor that it was tuned for.
   std::string supo_version;
-  std::optional<Place> window;                   ///< Just if the contract is a window's.
+  std::optional<Place> window;  ///< Just if the contract is a window's.
+  /// Tells a static function from its namesakes, if the user has said something of it.
+  std::string source_file;
   std::optional<contract::Deviation> deviation;  ///< If floating point need not be exact.
   std::string covers;  ///< If it is bounded, inputs that stay within the bound, in words.
   /// The search knew that the rewrite would lie behind a jump, and still found it better.

@@ -73,7 +73,9 @@ std::string invoke(const Compiler& compiler, Words arguments, const fs::path& so
   if (epilogue.empty()) {
     arguments.push_back(as_argument(source));
   } else {
-    extend(arguments, {"-include", as_argument(source), folder.path() / "input.c"});
+    // The symbol table gives that name as the source of each static function.
+    const fs::path input = folder.path() / source.filename().replace_extension(".c");
+    extend(arguments, {"-include", as_argument(source), input});
     write_file(arguments.back(), epilogue);
   }
   const auto attempt = [&](const Words& architecture) {

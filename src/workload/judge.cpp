@@ -69,7 +69,8 @@ class Judge {
   } catch (const OutputDiffers& difference) {
     fail(
         "{} with {}, although that is proved; this is a fault in supo, or else the program breaks "
-        "an assumption such as --no-keep-accesses. No record was kept",
+        "an assumption such as --no-keep-accesses, or prints digits that --fp reassociate may "
+        "change. No record was kept",
         difference.what(), culprit_in(subset));
   }
 

@@ -19,6 +19,16 @@ use() {
   supo check supo-out --against app.fast | tee checked
   grep -q 'app.fast has the rewrite' checked
 
+  gcc -g -c app.c
+  for target in app.o app.c; do
+    supo search --target $target --function low --cpu x86-64-v3 --engine emulated --threads 1 \
+      --iterations 20k --out "of-$target" | tee searched
+    grep -Eq '^low: (improved|unchanged)' searched
+  done
+  echo 'def twice(x: "f32[n]") -> "f32[n]": return x + x' >spec.py
+  supo search --target spec.py --cpu x86-64-v3 --iterations 2 --out kernel
+  supo check kernel
+
   rm -r supo-out
   cmake -G Ninja -S "$example" -B build -Dsupo_DIR="$prefix/lib/cmake/supo"
   grep -qxF "SUPO_EXECUTABLE:FILEPATH=$prefix/bin/supo" build/CMakeCache.txt

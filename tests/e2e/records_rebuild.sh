@@ -55,12 +55,17 @@ echo 'static unsigned wrap(unsigned x) { return x % N; } unsigned F(unsigned x) 
 gcc -O0 -g -DN=10 -DF=a -c wrap.c -o a.o
 function_file same.s 'mov eax, edi'
 exits 0 verify --target a.o --function wrap --rewrite same.s --assume 'x < 10' --out wraps
-gcc -O0 -g -DN=11 -DF=a -c wrap.c -o a.o
-gcc -O0 -g -DN=77 -DF=b -c wrap.c -o b.o
-gcc -shared b.o a.o -o both.so
-exits 1 replace --target both.so --proof wraps --dry-run
-has 'may now be another function'
-exits 1 check wraps --against both.so
+cp wrap.c other.c
+gcc -O0 -g -DN=5 -DF=a -c wrap.c -o a.o
+for modulus in 10 77; do
+  gcc -O0 -g -DN=$modulus -DF=b -c other.c -o b.o
+  gcc -shared b.o a.o -o both.so
+  rm -f both.a && ar rc both.a a.o b.o
+  for file in both.so both.a b.o; do
+    exits 1 replace --target $file --proof wraps --dry-run
+    exits 1 check wraps --against $file
+  done
+done
 
 # The rule of the manual.
 cat >Makefile <<'END'

@@ -30,3 +30,14 @@ for start in '0 xor ecx, ecx' '1 lea rdi, [rsp-8]' '1 mov rcx, rsp' '1 push rsp;
   function_file slot.s "jmp 2f; 1: mov [rsp-8], esi; mov eax, [rdi]; ret; 2: ${start#* }; jmp 1b"
   exits "${start%% *}" verify --target slot.s --region 2 --rewrite swapped.s --no-keep-accesses
 done
+
+# Code that jumps into the function shares its frame.
+function_file shared.s 'jmp 1f; 1: mov [rsp-8], esi; mov eax, [rdi]; ret'
+echo '.globl g; .type g, @function; g: lea rdi, [rsp-8]; jmp f+2; .size g, .-g' >>shared.s
+sed -i 's/jmp f+2/jmp 1b/' shared.s
+exits 1 verify --target shared.s --function f --region 2 --rewrite swapped.s --no-keep-accesses
+
+# What a function wipes is not left in an upper half.
+function_file wipes.s 'movdqu xmm4, [rdi]; paddd xmm4, xmm4; movups [rdi], xmm4; jmp 1f; 1: pxor xmm4, xmm4; ret'
+printf '.intel_syntax noprefix\nf: vbroadcasti128 ymm4, [rdi]; vpaddd ymm4, ymm4, ymm4; vmovups [rdi], xmm4\n' >wide.s
+exits 1 verify --target wipes.s --region 0 --rewrite wide.s

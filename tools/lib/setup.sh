@@ -11,6 +11,7 @@ declare -A packages=(
            libopenblas0-pthread python3-numpy
            libgmock-dev libgtest-dev libsimde-dev libz3-dev libzycore-dev libzydis-dev"
   [test]="bochs bochs-term clang elfutils gdb jq lld llvm make mandoc mold perl python3 qemu-user zsh"
+  [browser]="chromium"
   [package]="dpkg-dev file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3-venv"
@@ -21,6 +22,7 @@ declare -A packages=(
 declare -A programs=(
   [build]="as cmake g++ gcc ninja pkg-config"
   [test]="bochs-bin clang clang++ jq ld.lld mandoc mold python3 zsh"
+  [browser]="chromium"
   [package]="dpkg-shlibdeps file"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
   [python]="python3"

@@ -52,7 +52,9 @@ class Subject {
   /// Each rewrite must leave the program's output as it is.
   Rewrites run(Rewrites (*pass)(const HotFunction&), std::string_view cpu) {
     const search::Options settings{.cpu = x86::find_cpu(cpu), .threads = 1};
-    Rewrites rewrites = pass({file_, function_, options, settings, observation, profile_});
+    const HotFunction hot{file_,       function_, options,      settings,
+                          observation, profile_,  &is_cancelled};
+    Rewrites rewrites = pass(hot);
     const std::string expected = output_of(file_.bytes());
     for (const Candidate& each : rewrites.candidates)
       EXPECT_EQ(output_of(patch::apply(file_, {&each.splice, 1})), expected);
@@ -66,6 +68,7 @@ class Subject {
 
   contract::Options options{.keep_accesses = false, .timing = contract::Timing::no_new_leaks};
   Observation observation;
+  std::atomic<bool> is_cancelled = false;
 
  private:
   binary::File file_;
@@ -109,13 +112,14 @@ TEST(Vectorising, CarriesValuesInStackSlots) {
   subject.expect_rewrite(vectorise_loops, "x86-64-v4");
 }
 
-TEST(Vectorising, LeavesThePathThroughACallToTheOldCode) {
+TEST(Vectorising, TriesALoopWithoutItsPathThroughACall) {
   Subject subject(
       "push rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16;"
       "mov ebx, edx; xor eax, eax; 1: lea ecx, [rbx-9999]; test ecx, ecx; je 3f; 2: "
       "movzx "
       "ecx, byte ptr [rsi];"
       "add eax, ecx; inc rsi; dec ebx; jnz 1b; pop rbx; ret; 3: call getpid@PLT; jmp 2b");
+  subject.is_cancelled = true;
   EXPECT_EQ(subject.run(vectorise_loops, "x86-64-v3").tried, 1);
 }
 
