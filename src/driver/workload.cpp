@@ -20,10 +20,12 @@ using workload::Candidate;
 
 constexpr double kLeastHotShare = 0.01;
 // Shares of --time. The search has what the steps before it leave, or its own if that is more.
-constexpr double kForJudge = 0.5;
 constexpr double kForObserving = 0.03;
 constexpr double kForSearch = 0.2;
-constexpr double kForSearchWithModel = 0.6;
+constexpr double kForJudge = 0.5;
+constexpr double kForJudgeWithModel = 0.25;
+/// With a model, the passes have this much of their usual time.
+constexpr double kPassesWithModel = 0.6;
 
 struct Pass {
   std::string_view name;  ///< For --without.
@@ -65,6 +67,9 @@ class WorkloadSearch {
   }
 
  private:
+  [[nodiscard]] bool has_model() const {
+    return !job_.llm.url.empty() || !job_.llm.command.empty() || !job_.llm.replay.empty();
+  }
   [[nodiscard]] double share_of(uint64_t samples) const {
     return static_cast<double>(samples) / static_cast<double>(profile_.total);
   }
@@ -161,7 +166,8 @@ class WorkloadSearch {
   void run_pass(const Pass& pass) {
     if (!job_.settings.uses(pass.name)) return;
     on_step_(pass.step);
-    const TimePoint end = after(start_, time_ * pass.ends_at);
+    const TimePoint end =
+        after(start_, time_ * pass.ends_at * (has_model() ? kPassesWithModel : 1));
     const contract::Options options = options_of(job_.target);
     double weights = 0;
     for (const HotSpot& spot : result_.hot_spots) weights += weight_of(spot);
@@ -184,13 +190,11 @@ class WorkloadSearch {
   }
 
   void search() {
-    const bool has_model =
-        !job_.llm.url.empty() || !job_.llm.command.empty() || !job_.llm.replay.empty();
     SearchJob inner = job_;
     inner.out = job_.out / record::kCandidatesFolder;
     const Seconds spent = TimePoint::clock::now() - start_;
-    inner.budget.time = std::max(time_ * (has_model ? kForSearchWithModel : kForSearch),
-                                 time_ * (1 - kForJudge) - spent);
+    inner.budget.time = std::max(
+        time_ * kForSearch, time_ * (1 - (has_model() ? kForJudgeWithModel : kForJudge)) - spent);
     inner.given_profile = profile_;
     std::erase_if(inner.given_profile->samples, [&](const auto& sample) {
       return std::ranges::none_of(result_.hot_spots, [&](const HotSpot& it) {
