@@ -28,7 +28,7 @@ using dag::Op;
 using dag::Value;
 
 constexpr int64_t kMostBytes = 64;
-constexpr size_t kMostTerms = 3;
+constexpr size_t kMostSummands = 3;
 
 /// `moves` of `size` bytes each. A single one is masked.
 struct Shape {
@@ -91,7 +91,7 @@ class Generaliser {
           terms.insert(general);
         }
       }
-      if (terms.size() > kMostTerms) continue;
+      if (terms.size() > kMostSummands) continue;
       Value total =
           number([&](const Copy& it) { return analysis_.sums.of(of(it), bits).constant; });
       for (Value term : terms) {
