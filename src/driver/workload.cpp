@@ -31,14 +31,14 @@ struct Pass {
   std::string_view name;  ///< For --without.
   std::string_view step;
   std::string_view site;
-  double ends_at = 0;  ///< As a share of --time, so that it has what the passes before it leave.
+  double share_of_time = 0;
   workload::Rewrites (*run)(const workload::HotFunction&) = nullptr;
 };
 
 constexpr std::array kPasses{
-    Pass{"select", "converting branches", "unpredictable branch", 0.23, workload::convert_branches},
-    Pass{"loops", "widening copies", "copy loop", 0.35, workload::widen_copies},
-    Pass{"loops", "vectorising loops", "hot loop", 0.58, workload::vectorise_loops},
+    Pass{"select", "converting branches", "unpredictable branch", 0.2, workload::convert_branches},
+    Pass{"loops", "widening copies", "copy loop", 0.15, workload::widen_copies},
+    Pass{"loops", "vectorising loops", "hot loop", 0.3, workload::vectorise_loops},
 };
 
 /// A proof takes about as long in a cold function as in a hot one.
@@ -166,8 +166,8 @@ class WorkloadSearch {
   void run_pass(const Pass& pass) {
     if (!job_.settings.uses(pass.name)) return;
     on_step_(pass.step);
-    const TimePoint end =
-        after(start_, time_ * pass.ends_at * (has_model() ? kPassesWithModel : 1));
+    const TimePoint end = after(TimePoint::clock::now(),
+                                time_ * pass.share_of_time * (has_model() ? kPassesWithModel : 1));
     const contract::Options options = options_of(job_.target);
     double weights = 0;
     for (const HotSpot& spot : result_.hot_spots) weights += weight_of(spot);
